@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.18)
+project(wmstream VERSION 0.1.0 LANGUAGES C DESCRIPTION "Event-time stream processor that survives kill -9")
+
+include(CTest)
+include(CheckIPOSupported)
+include(GNUInstallDirs)
+
+option(WMSTREAM_WERROR "Treat warnings as errors" OFF)
+option(WMSTREAM_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+set(WMSTREAM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON) # For __int128.
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions stay on in every build type.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT WMSTREAM_SANITIZE AND NOT WMSTREAM_FUZZ)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    $<$<BOOL:${WMSTREAM_WERROR}>:-Werror>)
+add_link_options(LINKER:--as-needed)
+if(WMSTREAM_SANITIZE)
+    add_compile_options(-fsanitize=${WMSTREAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+    add_link_options(-fsanitize=${WMSTREAM_SANITIZE})
+endif()
+if(WMSTREAM_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libuv libcjson libpcre2-8 zlib libxxhash libmicrohttpd rdkafka)
+pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+# RocksDB's pkg-config file adds C++ compiler flags.
+find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
+
+file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS src/*/*.c state/*.c recovery/*.c)
+add_library(engine STATIC ${ENGINE_SOURCES})
+target_include_directories(engine PUBLIC src .)
+target_compile_definitions(engine PUBLIC WMSTREAM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(engine PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${ROCKSDB_LIBRARY} Threads::Threads m)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
+    add_executable(wmstream src/main.c)
+    target_link_libraries(wmstream PRIVATE engine)
+    install(TARGETS wmstream)
+endif()
+
+file(GLOB WMCTL_SOURCES CONFIGURE_DEPENDS tools/wmctl/*.c)
+if(WMCTL_SOURCES)
+    add_executable(wmctl ${WMCTL_SOURCES})
+    target_link_libraries(wmctl PRIVATE engine)
+    install(TARGETS wmctl)
+endif()
+
+if(BUILD_TESTING)
+    add_subdirectory(tests)
+endif()
