@@ -1,0 +1,72 @@
+/* The state directory and its checkpoints.
+ *
+ * C1. Renaming a manifest into place and syncing its directory is the one commit point.
+ * C2. A checkpoint never changes, and its id is never used again.
+ * C3. The working database is scratch: each start rebuilds it from a checkpoint.
+ * C4. A damaged checkpoint falls back, loudly, to an older one. With none left, the start is refused.
+ * C5. One process writes, by a lock that dies with it. Readers need none. */
+#pragma once
+
+#include "recovery/journal.h"
+#include "recovery/manifest.h"
+
+/* Reading: safe beside a running job, and on a read-only mount. */
+
+/* Whether a job has ever committed a checkpoint here, whatever has become of it since. */
+bool checkpoints_exist(const char *state_directory);
+
+/* The committed ids, oldest first, in an owned array. A path that is no state directory is an error. */
+bool checkpoints_list(const char *state_directory, uint64_t **ids, size_t *count, struct error *error);
+
+bool checkpoint_read(const char *state_directory, uint64_t id, struct manifest *manifest,
+                     struct error *error);
+
+/* The directory of its RocksDB files, as an owned string. */
+char *checkpoint_store_path(const char *state_directory, uint64_t id);
+
+/* Checks each file's size and checksum, and the journal from there on. An ERROR_STATE names the file. */
+bool checkpoint_check(const char *state_directory, const struct manifest *manifest, struct error *error);
+
+/* Writing. One thread at a time, though not always the same one. */
+
+struct checkpoints;
+
+/* Creates the directory if need be, locks it, and clears away what a crash left half made. */
+bool checkpoints_open(const char *state_directory, struct checkpoints **checkpoints, struct error *error);
+void checkpoints_close(struct checkpoints *checkpoints);
+
+/* A further test of a checkpoint, such as whether the outputs still hold what it counts. An
+ * ERROR_STATE passes over the checkpoint; any other failure ends the search. */
+struct checkpoint_test {
+    bool (*passes)(void *context, const struct manifest *manifest, struct error *error);
+    void *context;
+};
+
+/* Finds the newest checkpoint that is whole and passes, warning of each that it passes over. One
+ * made before a rewind is no fallback, and nor is any if a newer format is found. */
+bool checkpoints_choose(struct checkpoints *checkpoints, struct checkpoint_test test,
+                        struct manifest *manifest, struct error *error);
+
+/* Empties the working directory, fills it with the checkpoint's files unless `manifest` is NULL,
+ * and gives its path, which is borrowed. */
+bool checkpoints_prepare_work(struct checkpoints *checkpoints, const struct manifest *manifest,
+                              const char **work_directory, struct error *error);
+
+/* Takes the next id. The store's checkpoint then goes to checkpoint_store_path, whose parent exists. */
+bool checkpoints_reserve(struct checkpoints *checkpoints, uint64_t *id, struct error *error);
+
+/* Fills in the manifest's files and duration, and commits it. The outputs and the journal must be
+ * synced first. Only files that the last checkpoint did not have are read. */
+bool checkpoints_publish(struct checkpoints *checkpoints, struct manifest *manifest, struct error *error);
+
+/* Removes the checkpoints that `settings` no longer keep, and the journal behind the rest. To keep
+ * the journal (which ends at `journal_end`) within its limit, history gives way first, then all
+ * but the newest checkpoint. */
+bool checkpoints_retire(struct checkpoints *checkpoints, const struct state_settings *settings,
+                        struct journal *journal, uint64_t journal_end, struct error *error);
+
+/* Removes every checkpoint older than `id`. */
+bool checkpoints_remove_before(struct checkpoints *checkpoints, uint64_t id, struct error *error);
+
+/* Commits `manifest`, an older checkpoint's with any changes, under a new id and with the same files. */
+bool checkpoints_republish(struct checkpoints *checkpoints, struct manifest *manifest, struct error *error);

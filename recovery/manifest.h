@@ -1,0 +1,33 @@
+/* A checkpoint's manifest: versioned, checksummed msgpack. A checkpoint exists once its manifest does. */
+#pragma once
+
+#include "recovery/progress.h"
+
+struct manifest_file {
+    char *name;
+    uint64_t size_bytes, checksum;
+};
+
+/* Owns everything in it. Zeroed, it is empty. */
+struct manifest {
+    uint64_t id;
+    int64_t created_ms;  /* By the wall clock, at the barrier. */
+    int64_t duration_ms; /* From the barrier until the manifest was written. */
+    char *identity;      /* Random; made with checkpoint 0 and the same ever after. */
+    char *job;           /* The job's text and directory. */
+    char *job_directory;
+    /* Made by a rewind, whose outputs may not have been cut back yet. The next checkpoint clears it. */
+    bool rewound;
+    struct progress progress;
+    uint64_t journal_end; /* The journal was on disk up to here. */
+    struct manifest_file *files;
+    size_t file_count;
+};
+
+void manifest_encode(const struct manifest *manifest, struct buffer *out);
+/* Damage and a newer format are each an ERROR_STATE that says so. Free the manifest either way. */
+bool manifest_decode(struct slice bytes, struct manifest *manifest, struct error *error);
+void manifest_copy(struct manifest *to, const struct manifest *from);
+void manifest_free(struct manifest *manifest);
+
+uint64_t manifest_size_bytes(const struct manifest *manifest);

@@ -1,0 +1,69 @@
+/* Everything but the keyed state that a barrier captures: how far the stream has come. */
+#pragma once
+
+#include "base/chunk.h"
+#include "base/error.h"
+#include "base/event.h"
+#include "base/histogram.h"
+#include "base/settings.h"
+#include "base/sink_position.h"
+
+/* read = accepted + filtered + late + rejected + in_gap. Partly late records are accepted too. */
+struct counters {
+    uint64_t read, accepted, filtered, late, partly_late, rejected, in_gap, results;
+};
+
+/* The counters by name, for whatever stores or shows them all. */
+enum {
+    COUNTER_COUNT = 8
+};
+const char *counter_name(size_t index);
+uint64_t counter_value(const struct counters *counters, size_t index);
+
+struct partition_progress {
+    char *name;
+    uint64_t source, index; /* Which of the job's sources, and which of its partitions. */
+    struct position position;
+    struct buffer context;     /* The decoder's. */
+    uint64_t journal_position; /* Its first chunk not wholly processed is here or later. */
+    int64_t highest_ms;        /* Of the times accepted; TIME_NONE before the first. */
+    int64_t mark_ms;           /* The highest that counts toward its watermark. */
+    int64_t pending_ms;        /* The watermark that it will have at the next tick. */
+    int64_t watermark_ms;
+    bool idle, finished;
+};
+
+struct source_progress {
+    struct buffer saved; /* What source_save wrote. */
+    bool journalled;     /* Whether its chunks were going to the journal. */
+};
+
+struct progress {
+    struct counters counters;
+    uint64_t step; /* Records and file ends taken so far: what decisions are pinned to. */
+    int64_t watermark_ms;
+    int64_t clock_ms;        /* The wall clock as last journalled, for max_ahead. */
+    struct span next_window; /* The next to fire; end_ms is TIME_END if none is open. */
+    bool finished;
+    /* For each event that reached the windows, the least `delay` under which it is not late. In a
+     * job with no window, how far it was behind the highest time before it. */
+    struct histogram needed_delay_ms;
+
+    struct partition_progress *partitions;
+    size_t partition_count;
+    struct source_progress *sources;
+    size_t source_count;
+    struct sink_position sinks[STREAM_COUNT];
+
+    uint64_t decisions_from; /* The journal position of the first decision not yet obeyed. */
+    uint64_t notes_from;     /* And of the first note that `saved` does not cover. */
+};
+
+/* A msgpack map with named members. Unpacking owns what it makes; free it even after a failure. */
+void progress_pack(const struct progress *progress, struct buffer *out);
+bool progress_unpack(struct slice bytes, struct progress *progress, struct error *error);
+void progress_copy(struct progress *to, const struct progress *from);
+void progress_free(struct progress *progress);
+
+/* The earliest journal position that a restore would read. */
+uint64_t progress_journal_start(const struct progress *progress);

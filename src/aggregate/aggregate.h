@@ -1,0 +1,48 @@
+/* Accumulators: the running state of a job's aggregate calls for one key in one stretch of time.
+ *
+ * A1. Merging is exact. However events are grouped, and in whatever order the groups are merged,
+ *     packed and unpacked, the results are the same to the last digit.
+ * A2. An accumulator is aggregator_size() bytes, aligned to 8. Zeroed, it is empty, and memcpy moves
+ *     it. It may own memory on the heap, which its aggregator counts. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/call.h"
+#include "base/event.h"
+#include "base/pack.h"
+
+struct accumulator;
+struct aggregator; /* For one thread at a time. */
+
+aggregate_catalog aggregate_signature_at;
+
+struct aggregator *aggregator_create(const struct aggregate_call *calls, size_t count);
+void aggregator_free(struct aggregator *aggregator);
+
+size_t aggregator_size(const struct aggregator *aggregator);
+size_t aggregator_call_count(const struct aggregator *aggregator);
+/* What all its accumulators hold on the heap. While it is 0, none needs accumulator_clear. */
+size_t aggregator_heap_bytes(const struct aggregator *aggregator);
+/* Whether accumulator_subtract works for every call. */
+bool aggregator_can_subtract(const struct aggregator *aggregator);
+
+/* `arrival` grows with each record of the job, and breaks ties between equal times. */
+void accumulator_add(struct aggregator *aggregator, struct accumulator *accumulator,
+                     const struct event *event, uint64_t arrival);
+void accumulator_merge(struct aggregator *aggregator, struct accumulator *into,
+                       const struct accumulator *from);
+/* Undoes a merge of `part`, exactly. */
+void accumulator_subtract(struct aggregator *aggregator, struct accumulator *from,
+                          const struct accumulator *part);
+/* Frees what it owns and leaves it empty. */
+void accumulator_clear(struct aggregator *aggregator, struct accumulator *accumulator);
+
+/* As one msgpack value. */
+void accumulator_pack(const struct aggregator *aggregator, const struct accumulator *accumulator,
+                      struct buffer *out);
+/* Merges a packed accumulator in. Bad bytes fail `in`, and leave `into` safe to clear. */
+void accumulator_merge_packed(struct aggregator *aggregator, struct accumulator *into, struct unpacker *in);
+
+/* One value for each call. Their text lives in `arena` or in the accumulator. */
+void accumulator_results(struct aggregator *aggregator, const struct accumulator *accumulator,
+                         struct value *results, struct arena *arena);

@@ -1,0 +1,67 @@
+/* A run of whole records from one partition, as a source hands it over.
+ * Where chunks begin and end never shows in the output. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* A place in a partition, between two records. Positions only move forward. Zeroed, it is the start. */
+struct position {
+    uint64_t part;   /* Which stretch of input: the source numbers its files. 0 where there is only one. */
+    uint64_t offset; /* Bytes into the file (decompressed) or stream; for Kafka, the next offset. */
+    bool closed;     /* The part's CHUNK_FILE_END is behind us as well. */
+};
+
+enum chunk_kind {
+    CHUNK_RECORDS,  /* Lines, with their ends. Only a file's or a request's last may lack one. */
+    CHUNK_MESSAGES, /* One record for each of `messages`, whatever bytes it holds. */
+    CHUNK_TOO_LONG, /* One record past max_record. `bytes` are its first TOO_LONG_HEAD_BYTES. */
+    CHUNK_TORN,     /* Half a line left by a dead connection or a truncated file. */
+    CHUNK_FILE_END, /* No bytes. A per_file watermark moves here. */
+};
+
+enum {
+    TOO_LONG_HEAD_BYTES = 1024
+};
+
+struct message {
+    uint64_t offset;
+    uint32_t end; /* In `bytes`. It starts where the one before it ends. */
+};
+
+/* Chunks are reused, so that their buffers are too. */
+struct chunk {
+    enum chunk_kind kind;
+    struct buffer bytes;
+    /* In CHUNK_RECORDS, the record at bytes.data + n lies at start.offset + n. Offset 0 starts a
+     * file, so a byte-order mark or a header may be there. A chunk with no records may still move
+     * the position. */
+    struct position start, end;
+    struct buffer name; /* What late and rejected lines give as "source": the same on any replay. */
+    struct message *messages;
+    size_t message_count, message_capacity;
+    int64_t arrival_ms; /* By the wall clock. Set by the pipeline. */
+};
+
+static inline void chunk_clear(struct chunk *chunk)
+{
+    chunk->kind = CHUNK_RECORDS;
+    chunk->bytes.length = chunk->name.length = chunk->message_count = 0;
+    chunk->start = chunk->end = (struct position){0};
+}
+
+static inline void chunk_add_message(struct chunk *chunk, struct message message)
+{
+    chunk->messages =
+        memory_grow(chunk->messages, &chunk->message_capacity, chunk->message_count + 1, sizeof message);
+    chunk->messages[chunk->message_count++] = message;
+}
+
+static inline void chunk_free(struct chunk *chunk)
+{
+    buffer_free(&chunk->bytes);
+    buffer_free(&chunk->name);
+    free(chunk->messages);
+    *chunk = (struct chunk){0};
+}

@@ -1,0 +1,22 @@
+/* Where one record ends and the next begins. Sources cut chunks by this and formats split them by
+ * it, so the two always agree.
+ *
+ * F1. A record ends at a newline that is not inside a quoted CSV cell.
+ * F2. One whose end does not come within max_record_bytes ends at its first newline of any kind, so
+ *     a stray quote costs one line. If that too is past the limit, the record is too long.
+ * F3. So the cuts depend on the bytes alone, never on how they were read. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct framing {
+    bool quoted;    /* CSV. */
+    char delimiter; /* Of quoted cells; 0 for any of the usual ones. */
+    size_t max_record_bytes;
+};
+
+/* `bytes` starts at a record. These return a length, newline included, or 0 if more bytes must be
+ * seen first. If it is 0 although there are more than max_record_bytes + 2 (for the line's end),
+ * the first record is too long, and runs to the next newline. */
+size_t framing_first_record(const struct framing *framing, struct slice bytes);
+size_t framing_whole_records(const struct framing *framing, struct slice bytes);

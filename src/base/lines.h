@@ -1,0 +1,50 @@
+/* Finished lines on their way to a sink. Zeroed, there are none. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct line_end {
+    size_t text, key;
+};
+
+struct lines {
+    struct buffer text; /* Each line ends in a newline. A quoted CSV cell may hold more. */
+    struct buffer keys; /* Each line's key, for sinks that partition by it. Often empty. */
+    struct line_end *ends;
+    size_t count, capacity;
+};
+
+/* Ends the line that has been appended to `text`, and its key. */
+static inline void lines_end(struct lines *lines)
+{
+    buffer_append_byte(&lines->text, '\n');
+    if (UNLIKELY(lines->count == lines->capacity))
+        lines->ends = memory_grow(lines->ends, &lines->capacity, lines->count + 1, sizeof *lines->ends);
+    lines->ends[lines->count++] = (struct line_end){lines->text.length, lines->keys.length};
+}
+
+/* With its newline. */
+static inline struct slice lines_text(const struct lines *lines, size_t index)
+{
+    size_t start = index ? lines->ends[index - 1].text : 0;
+    return (struct slice){lines->text.data + start, lines->ends[index].text - start};
+}
+
+static inline struct slice lines_key(const struct lines *lines, size_t index)
+{
+    size_t start = index ? lines->ends[index - 1].key : 0, length = lines->ends[index].key - start;
+    return (struct slice){length ? lines->keys.data + start : NULL, length};
+}
+
+static inline void lines_clear(struct lines *lines)
+{
+    lines->text.length = lines->keys.length = lines->count = 0;
+}
+
+static inline void lines_free(struct lines *lines)
+{
+    buffer_free(&lines->text);
+    buffer_free(&lines->keys);
+    free(lines->ends);
+    *lines = (struct lines){0};
+}

@@ -1,0 +1,203 @@
+/* What each part of the engine is told about the job: plain data, checked and with its defaults
+ * filled in. The job owns every string and array. A duration that is not set is DURATION_UNSET. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/timestamp.h"
+#include "base/zone.h"
+
+#define DURATION_UNSET INT64_C(-1)
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+/* A JSON object of strings, in the order written. */
+struct pairs {
+    const char **names;
+    const char **values;
+    size_t count;
+};
+
+struct kafka_settings {
+    const char *brokers;
+    const char *topic;
+    struct pairs properties;
+};
+
+enum source_type {
+    SOURCE_FILE,
+    SOURCE_STDIN,
+    SOURCE_SOCKET,
+    SOURCE_LISTEN,
+    SOURCE_HTTP,
+    SOURCE_GENERATOR,
+    SOURCE_KAFKA,
+};
+
+enum at_end {
+    AT_END_FINISH,
+    AT_END_PAUSE,
+    AT_END_FOLLOW,
+};
+
+enum file_order {
+    ORDER_NAME,
+    ORDER_MTIME,
+};
+
+struct source_settings {
+    enum source_type type;
+    enum at_end at_end;
+    /* As written in the job, with no ${VARIABLE} expanded: the path, host:port, topic, "stdin" or
+     * "generator". Safe to store and to show. */
+    const char *name;
+
+    const char *path; /* Resolved against the job file's directory. May be a glob. */
+    enum file_order order;
+    int64_t settle_ms;
+
+    const char *host;
+    int64_t port;
+    const char *token_env; /* Or NULL. */
+    bool allow_anonymous;  /* Serve HTTP off loopback without a token. */
+    int64_t max_body_bytes;
+
+    double rate;   /* Records a second; 0 for as fast as they are taken. */
+    int64_t count; /* -1 for no end. */
+    int64_t seed;
+    int64_t disorder_ms;
+    struct pairs fields;
+
+    struct kafka_settings kafka;
+    const char *start; /* "earliest" or "latest". */
+    const char *group; /* Or NULL. Its members share the partitions. */
+    const char
+        *commit_group; /* Or NULL. Offsets are committed to it for lag monitors, and never read back. */
+};
+
+enum format_type {
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_TEXT,
+    FORMAT_REGEX,
+};
+
+struct format_settings {
+    enum format_type type;
+    struct strings fields; /* For CSV, none means that there is a header row. */
+    char delimiter;        /* 0 for the header's. */
+    char decimal;          /* '.', ',' or 0 if not said. */
+    const char *pattern;
+    struct strings nulls;
+    int64_t max_record_bytes;
+};
+
+enum time_type {
+    TIME_EVENT,
+    TIME_ARRIVAL,
+};
+
+struct time_settings {
+    enum time_type type;
+    const char *field;
+    struct time_format format;
+};
+
+enum watermark_type {
+    WATERMARK_MONOTONOUS,
+    WATERMARK_BOUNDED,
+    WATERMARK_PUNCTUATED,
+    WATERMARK_PER_FILE,
+};
+
+struct watermark_settings {
+    enum watermark_type type;
+    int64_t delay_ms; /* 0 if not set. */
+    int64_t interval_ms;
+    int64_t idle_ms;
+    int64_t quiet_ms;
+    int64_t max_ahead_ms;
+    int64_t max_jump_ms;
+};
+
+enum window_type {
+    WINDOW_NONE, /* Events pass through. */
+    WINDOW_TUMBLING,
+    WINDOW_SLIDING,
+    WINDOW_SESSION,
+};
+
+struct window_settings {
+    enum window_type type;
+    enum calendar_unit calendar;
+    int64_t size_ms;
+    int64_t slide_ms;  /* For a tumbling window, its size. */
+    int64_t offset_ms; /* 0 if not set; may be negative. */
+    int64_t gap_ms;
+    int64_t allowed_lateness_ms; /* 0 if not set. */
+    int64_t early_ms;
+};
+
+/* Whether a window can fire more than once, so that rows say which firing they are. */
+static inline bool window_refires(const struct window_settings *window)
+{
+    return window->allowed_lateness_ms > 0 || window->early_ms != DURATION_UNSET;
+}
+
+/* A job's three streams of lines. */
+enum stream {
+    STREAM_OUTPUT,
+    STREAM_LATE,
+    STREAM_REJECTED,
+    STREAM_COUNT,
+};
+
+static inline const char *stream_name(enum stream stream)
+{
+    return stream == STREAM_OUTPUT ? "output" : stream == STREAM_LATE ? "late" : "rejected";
+}
+
+enum sink_type {
+    SINK_STDOUT,
+    SINK_STDERR,
+    SINK_FILE,
+    SINK_KAFKA,
+    SINK_FAIL,   /* The first such record stops the job. */
+    SINK_SAMPLE, /* The first few are logged: the default for late and rejected when state is temporary. */
+};
+
+enum line_format {
+    LINES_JSON,
+    LINES_CSV,
+    LINES_TEMPLATE,
+};
+
+struct sink_settings {
+    enum sink_type type;
+    const char *name;   /* As for a source. */
+    const char *path;   /* Resolved. */
+    int64_t roll_bytes; /* 0 for one file. */
+    int64_t roll_keep;  /* 0 for all. */
+    struct kafka_settings kafka;
+
+    enum line_format format;
+    struct time_format time_format;
+};
+
+struct state_settings {
+    const char *directory; /* Resolved. */
+    bool temporary;
+    int64_t checkpoint_interval_ms; /* DURATION_UNSET for none but the first and the last. */
+    int64_t retain;
+    int64_t history_ms;
+    int64_t memory_bytes;
+    int64_t journal_limit_bytes;
+};
+
+struct http_settings {
+    const char *host;
+    int64_t port; /* 0 for no status port. */
+};

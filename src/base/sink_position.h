@@ -1,0 +1,12 @@
+/* How much has been written to a sink. Zeroed, nothing has. */
+#pragma once
+
+#include <stdint.h>
+
+struct sink_position {
+    uint64_t lines;
+    uint64_t file;          /* Which rolled file; 0 if the sink does not roll. */
+    uint64_t bytes;         /* In that file. */
+    uint64_t checksum;      /* Of those bytes. */
+    uint64_t tail_checksum; /* Of the last few of them, which is quick to check. */
+};

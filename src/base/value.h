@@ -1,0 +1,61 @@
+/* What a field, an expression or an aggregate yields. Zeroed, a value is null. Text is borrowed. */
+#pragma once
+
+#include "base/number.h"
+
+/* In the order in which values of different types sort. */
+enum value_type {
+    VALUE_NULL,
+    VALUE_BOOLEAN,
+    VALUE_NUMBER,
+    VALUE_TEXT, /* UTF-8, which may hold NULs. */
+    VALUE_JSON, /* An object or array as compact JSON text; also a sum too long for a number. */
+};
+
+/* A number's two parts lie apart, so that a value is three words. */
+struct value {
+    union {
+        bool boolean;
+        int128 coefficient;
+        struct slice text;
+    };
+    int32_t exponent;
+    uint8_t type;
+    bool decimal_comma; /* Text from a file that writes 1,5: read as a number, that is 1.5. */
+};
+
+static inline struct value value_of_boolean(bool boolean)
+{
+    return (struct value){.type = VALUE_BOOLEAN, .boolean = boolean};
+}
+
+static inline struct value value_of_number(struct number number)
+{
+    return (struct value){
+        .type = VALUE_NUMBER, .coefficient = number.coefficient, .exponent = number.exponent};
+}
+
+static inline struct value value_of_integer(int64_t integer)
+{
+    return (struct value){.type = VALUE_NUMBER, .coefficient = integer};
+}
+
+static inline struct value value_of_text(struct slice text)
+{
+    return (struct value){.type = VALUE_TEXT, .text = text};
+}
+
+static inline struct number value_number(const struct value *value)
+{
+    return (struct number){value->coefficient, value->exponent};
+}
+
+/* A number, or text that spells one. False for anything else, null included. */
+bool value_to_number(const struct value *value, struct number *number);
+
+/* A total order: by type, then false before true, numbers by size and text by its bytes. */
+int value_compare(const struct value *a, const struct value *b);
+
+void value_print_json(struct buffer *out, const struct value *value);
+/* Text as it is, null as nothing, and the rest as JSON. Nothing is escaped. */
+void value_print_plain(struct buffer *out, const struct value *value);

@@ -1,0 +1,30 @@
+/* Compiled expressions. They never change, so any number of threads may evaluate one. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/value.h"
+
+struct expr;
+
+/* What an expression is evaluated against. Its scope in query.h says what the inputs are. */
+struct expr_context {
+    const struct value *inputs;
+    int64_t event_time_ms;
+    int64_t watermark_ms;         /* For templates on records. */
+    struct arena *arena;          /* Takes the text that evaluation makes. */
+    struct expr_scratch *scratch; /* One for each thread, made on first use. NULL to begin with. */
+    struct buffer
+        *problem; /* A failed evaluation appends its reason, such as: money is "abc", not a number */
+};
+
+void expr_scratch_free(struct expr_scratch *scratch);
+
+bool expr_evaluate(const struct expr *expr, struct expr_context *context, struct value *result);
+/* The result is a number or null. */
+bool expr_evaluate_number(const struct expr *expr, struct expr_context *context, struct value *result);
+/* Null counts as false. */
+bool expr_test(const struct expr *expr, struct expr_context *context, bool *holds);
+
+/* True if the expression is just one of its inputs, which a hot loop can then take directly. */
+bool expr_is_input(const struct expr *expr, size_t *input);

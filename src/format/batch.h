@@ -1,0 +1,43 @@
+/* A chunk, and the records decoded from it. Batches are reused, so that their memory is too. */
+#pragma once
+
+#include "base/chunk.h"
+#include "base/event.h"
+
+enum verdict {
+    RECORD_KEPT,
+    RECORD_FILTERED, /* By `where`. Its time is good, and still moves the watermark. */
+    RECORD_REJECTED,
+};
+
+struct record {
+    struct event event;     /* Only its time, if filtered; nothing, if rejected. */
+    uint32_t start, length; /* In the chunk's bytes, less the line's end. */
+    uint8_t verdict;
+    bool moves_watermark; /* It is not rejected, and satisfies `when` if the job has one. */
+};
+
+struct batch {
+    struct chunk chunk;
+    struct record *records; /* Blank lines, titles and headers are not records. */
+    size_t count;
+    /* What a decoder needs in order to start after any record of this chunk, or after all of it:
+     * for CSV, the file's header. A checkpoint keeps it beside the position. */
+    struct buffer context;
+    struct batch_storage *storage;
+};
+
+/* Zeroed, a batch is ready for use. */
+void batch_free(struct batch *batch);
+
+static inline struct slice batch_record_text(const struct batch *batch, size_t index)
+{
+    const struct record *record = &batch->records[index];
+    return (struct slice){batch->chunk.bytes.data + record->start, record->length};
+}
+
+/* Where the record lies in its partition. Reading again from there yields it first. */
+uint64_t batch_record_offset(const struct batch *batch, size_t index);
+
+/* Why a record was rejected: the same words on any replay. */
+struct slice batch_record_reason(const struct batch *batch, size_t index);

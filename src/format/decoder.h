@@ -1,0 +1,40 @@
+/* Turns chunks into records, working out only what the job names. No I/O. */
+#pragma once
+
+#include "base/framing.h"
+#include "expr/query.h"
+#include "format/batch.h"
+
+/* Never changes once made, so all threads share one. It borrows the settings and the query. */
+struct decoder;
+
+/* A pattern that does not compile is an ERROR_USAGE. */
+bool decoder_create(const struct format_settings *format, const struct time_settings *time,
+                    const struct query *query, struct decoder **decoder, struct error *error);
+void decoder_free(struct decoder *decoder);
+
+struct framing decoder_framing(const struct decoder *decoder);
+
+/* The part of decoding that must see a partition's chunks in order, and is quick: byte-order marks,
+ * titles and headers. `context` is the one that the chunk before left (at first empty, or restored)
+ * and is brought up to date; the batch gets a copy. Fails, naming the file and the fix, on input of
+ * which no record could be read rightly, such as UTF-16 or a CSV file with no usable header. */
+bool decoder_prepare(const struct decoder *decoder, struct buffer *context, struct batch *batch,
+                     struct error *error);
+
+/* The rest, on any thread. A record decodes the same in whatever chunk it comes. */
+void decoder_decode(const struct decoder *decoder, struct batch *batch);
+
+/* For printing a record that was not rejected. Both results last until the next call on the batch. */
+const struct value *decoder_record_fields(const struct decoder *decoder, struct batch *batch, size_t index);
+
+/* All that a record holds at its top level, in order, whether the job names it or not. */
+struct members {
+    const struct slice *names;
+    const struct value *values;
+    size_t count;
+};
+struct members decoder_record_members(const struct decoder *decoder, struct batch *batch, size_t index);
+
+/* Whether some record of the batch had the query's field, even if as null. */
+bool decoder_saw_field(const struct batch *batch, size_t field);

@@ -1,0 +1,27 @@
+/* Turns results, late and rejected records into lines of JSON, CSV or a template's text. No I/O.
+ * Each function appends one line; a value cannot break out of it. */
+#pragma once
+
+#include "base/lines.h"
+#include "format/decoder.h"
+
+struct printer; /* For one stream, and one thread. It borrows what it is made from. */
+
+/* Lines for a Kafka sink get a key as well. */
+struct printer *printer_create(enum stream stream, const struct sink_settings *sink,
+                               const struct window_settings *window, const struct query *query);
+void printer_free(struct printer *printer);
+
+/* The line, with its newline, that starts each file; empty except for CSV. */
+struct slice printer_header(const struct printer *printer);
+
+/* `inputs` are the row's inputs of query.h, columns included. */
+void printer_result(struct printer *printer, const struct row *row, const struct value *inputs,
+                    struct lines *out);
+
+/* A late record, or one that passes through a job with no window. */
+void printer_record(struct printer *printer, const struct decoder *decoder, struct batch *batch, size_t index,
+                    int64_t watermark_ms, struct lines *out);
+
+void printer_rejection(struct printer *printer, const struct batch *batch, size_t index, struct slice reason,
+                       struct lines *out);

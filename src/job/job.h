@@ -1,0 +1,46 @@
+/* A job: its file and flags, checked, with defaults filled in and expressions compiled. It never changes. */
+#pragma once
+
+#include "base/settings.h"
+#include "expr/query.h"
+
+struct job {
+    struct source_settings *sources;
+    size_t source_count;
+    struct format_settings format;
+    struct time_settings time;
+    struct watermark_settings watermark;
+    struct window_settings window;
+    struct sink_settings sinks[STREAM_COUNT];
+    struct state_settings state;
+    struct http_settings http;
+    struct query *query;
+    int64_t top_count; /* 0 for every row. */
+    const char *timezone;
+    int64_t threads;
+    bool log_json;
+
+    /* The job as one line of JSON, for checkpoints to keep and wmctl to show. It holds no secret:
+     * ${VARIABLE} is left as written, and Kafka's properties have their values hidden. */
+    const char *text;
+    const char *directory; /* Absolute. Paths in `text` are relative to it. */
+
+    struct job_storage *storage;
+};
+
+void job_free(struct job *job);
+
+/* Rebuilds a job from the `text` and `directory` that a checkpoint kept, whose state is now in
+ * `state_directory`. Needs no environment, and looks at no file. */
+bool job_from_stored(const char *text, const char *directory, const char *state_directory,
+                     aggregate_catalog *catalog, struct job **job, struct error *error);
+
+/* Checks that `job` may go on from state made by the job `stored_text`; if not, an ERROR_STATE names
+ * the setting and both values. Settings such as `where` change only once replay has caught up: if
+ * any of those differ, `*interim` is the job to replay under, which has the stored values for them
+ * and `job`'s for everything else. Otherwise it is NULL. */
+bool job_reconcile(const struct job *job, const char *stored_text, struct job **interim, struct error *error);
+
+/* How the user would name a setting in a message: "--delay" if the job was made of flags, else the
+ * path itself, "watermark.delay". */
+const char *job_setting_name(const struct job *job, const char *path);

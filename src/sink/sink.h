@@ -1,0 +1,54 @@
+/* Where lines go. Writing blocks, so a slow sink slows the source.
+ *
+ * X1. A sink opens at a checkpoint's position, and replay then gives it the very lines that it was
+ *     given before the crash. While it is *catching up* it skips those, so each appears once.
+ * X2. If what it holds turns out to differ, that tail is set aside with a warning and rewritten. */
+#pragma once
+
+#include "base/lines.h"
+#include "base/settings.h"
+#include "base/sink_position.h"
+
+struct sink;
+
+struct sink_options {
+    const struct sink_settings *settings;
+    enum stream stream;
+    struct slice header; /* Starts each file, and standard output. Copied. */
+    struct sink_position position;
+    /* Unique to this state directory's job (and group partition), and the same after every restart. */
+    const char *identity;
+};
+
+bool sink_open(const struct sink_options *options, struct sink **sink, struct error *error);
+void sink_close(struct sink *sink);
+
+/* On return, a reader can see the lines, and they survive kill -9. */
+bool sink_write(struct sink *sink, const struct lines *lines, struct error *error);
+struct sink_position sink_position(const struct sink *sink);
+
+/* Makes what was written before the call survive a power cut. This alone may be called from another
+ * thread, while writing goes on. */
+bool sink_sync(struct sink *sink, struct error *error);
+
+bool sink_is_catching_up(const struct sink *sink);
+/* Replay has nothing more to give: sets aside whatever has not been matched. */
+bool sink_stop_catching_up(struct sink *sink, struct error *error);
+
+/* The rest work on a sink that is not open. */
+
+/* A new job's outputs must be empty: if not, an ERROR_USAGE points to --fresh. */
+bool sink_check_unused(const struct sink_settings *settings, struct error *error);
+
+/* An ERROR_STATE naming the file, unless it still holds what had been written at `position`.
+ * Without `thorough` the work is bounded, whatever the file's size. */
+bool sink_check_holds(const struct sink_settings *settings, struct sink_position position, bool thorough,
+                      struct error *error);
+
+/* For a rewind: cuts the output back to `position`, keeping what is cut beside it. Safe to kill and
+ * to repeat. sink_can_withdraw is false where that is impossible and the lines would be doubled. */
+bool sink_can_withdraw(const struct sink_settings *settings);
+bool sink_withdraw(const struct sink_settings *settings, struct sink_position position, struct error *error);
+
+/* For --fresh: renames the sink's files, adding `suffix`. */
+bool sink_move_aside(const struct sink_settings *settings, const char *suffix, struct error *error);
