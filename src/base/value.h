@@ -50,10 +50,11 @@ static inline struct number value_number(const struct value *value)
     return (struct number){value->coefficient, value->exponent};
 }
 
-/* A number, or text that spells one. False for anything else, null included. */
+/* A number, or text or a long sum that spells one. False for anything else, null included. */
 bool value_to_number(const struct value *value, struct number *number);
 
-/* A total order: by type, then false before true, numbers by size and text by its bytes. */
+/* A total order: by type, then false before true, numbers by size and text by its bytes.
+ * A long sum sorts as the number nearest to it. */
 int value_compare(const struct value *a, const struct value *b);
 
 void value_print_json(struct buffer *out, const struct value *value);
