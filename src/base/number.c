@@ -75,9 +75,7 @@ static bool deliver(struct number number, struct number *result)
     return number_in_range(number);
 }
 
-static struct number round_wide_result(void (*operation)(const struct wide *, const struct wide *,
-                                                         struct wide *),
-                                       struct number a, struct number b)
+static struct number round_wide_result(wide_operation *operation, struct number a, struct number b)
 {
     struct wide left, right, result;
     wide_set(&left, a);

@@ -30,9 +30,8 @@ static inline size_t wide_size(const struct wide *wide)
 void wide_set(struct wide *wide, struct number number);
 
 /* The result is neither of the operands. */
-void wide_add(const struct wide *a, const struct wide *b, struct wide *result);
-void wide_subtract(const struct wide *a, const struct wide *b, struct wide *result);
-void wide_multiply(const struct wide *a, const struct wide *b, struct wide *result);
+typedef void wide_operation(const struct wide *a, const struct wide *b, struct wide *result);
+wide_operation wide_add, wide_subtract, wide_multiply;
 
 /* To NUMBER_DIGITS, half to even. The result may be out of range. */
 struct number wide_round(const struct wide *wide);

@@ -1,0 +1,113 @@
+/* collect. Values are kept as they come and sorted for the result. It packs as [time, arrival, value, …]. */
+#include "aggregate/kind.h"
+
+struct collection {
+    struct block *entries; /* For each value, a moment and then an item. */
+    size_t count;
+};
+
+struct entry {
+    struct moment moment;
+    struct slice encoded;
+};
+
+static void append_entry(struct heap *heap, struct collection *collection, struct entry entry)
+{
+    block_append(heap, &collection->entries, &entry.moment, sizeof entry.moment);
+    block_append_item(heap, &collection->entries, entry.encoded);
+    collection->count++;
+}
+
+static struct entry take_entry(const struct collection *collection, size_t *offset)
+{
+    struct entry entry;
+    memcpy(&entry.moment, collection->entries->bytes + *offset, sizeof entry.moment);
+    *offset += sizeof entry.moment;
+    entry.encoded = block_take_item(collection->entries, offset);
+    return entry;
+}
+
+static void collect_add(struct workspace *workspace, void *state, const struct value *value,
+                        struct moment moment)
+{
+    append_entry(&workspace->heap, state, (struct entry){moment, workspace_encode(workspace, value)});
+}
+
+static void collect_merge(struct workspace *workspace, void *state, const void *other)
+{
+    struct collection *collection = state;
+    const struct collection *part = other;
+    if (part->count)
+        block_append(&workspace->heap, &collection->entries, part->entries->bytes, part->entries->length);
+    collection->count += part->count;
+}
+
+static void collect_release(struct heap *heap, void *state)
+{
+    block_free(heap, &((struct collection *)state)->entries);
+}
+
+static void collect_pack(const void *state, struct buffer *out)
+{
+    const struct collection *collection = state;
+    msgpack_pack_array(out, 3 * collection->count);
+    for (size_t i = 0, offset = 0; i < collection->count; i++) {
+        struct entry entry = take_entry(collection, &offset);
+        msgpack_pack_int64(out, entry.moment.time_ms);
+        msgpack_pack_uint64(out, entry.moment.arrival);
+        pack_binary(out, entry.encoded);
+    }
+}
+
+static void collect_merge_packed(struct workspace *workspace, void *state, struct unpacker *in)
+{
+    size_t length = unpack_array(in);
+    if (length % 3)
+        unpack_fail(in);
+    for (size_t i = 0; i < length; i += 3) {
+        struct entry entry;
+        entry.moment.time_ms = unpack_signed(in);
+        entry.moment.arrival = unpack_unsigned(in);
+        entry.encoded = workspace_unpack_encoded(workspace, in);
+        if (in->failed)
+            return;
+        append_entry(&workspace->heap, state, entry);
+    }
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return moment_compare(((const struct entry *)a)->moment, ((const struct entry *)b)->moment);
+}
+
+static struct value collect_result(const void *state, const struct request *request)
+{
+    const struct collection *collection = state;
+    if (collection->count == 0)
+        return (struct value){0};
+    struct entry *entries = arena_allocate(request->arena, collection->count * sizeof *entries);
+    for (size_t i = 0, offset = 0; i < collection->count; i++)
+        entries[i] = take_entry(collection, &offset);
+    qsort(entries, collection->count, sizeof *entries, compare_entries);
+
+    struct buffer *json = &request->workspace->scratch;
+    json->length = 0;
+    for (size_t i = 0; i < collection->count; i++) {
+        struct value value = encoded_value(entries[i].encoded, request->arena);
+        buffer_append_byte(json, i ? ',' : '[');
+        value_print_json(json, &value);
+    }
+    buffer_append_byte(json, ']');
+    return (struct value){.type = VALUE_JSON, .text = arena_copy(request->arena, buffer_slice(json))};
+}
+
+const struct aggregate_kind collect_kind = {
+    .signature = {.name = "collect"},
+    .size = sizeof(struct collection),
+    .add = collect_add,
+    .merge = collect_merge,
+    .release = collect_release,
+    .pack = collect_pack,
+    .merge_packed = collect_merge_packed,
+    .result = collect_result,
+};

@@ -1,0 +1,59 @@
+/* What each aggregate function provides. Its state is `size` bytes of an accumulator, and keeps A1 and A2. */
+#pragma once
+
+#include "aggregate/heap.h"
+#include "base/arena.h"
+#include "base/call.h"
+#include "base/pack.h"
+#include "base/value.h"
+
+/* Shared by all the accumulators of one aggregator. */
+struct workspace {
+    struct heap heap;
+    struct buffer scratch; /* These two hold nothing between calls. */
+    struct arena arena;
+};
+
+/* Where an event stands among the others. */
+struct moment {
+    int64_t time_ms;
+    uint64_t arrival;
+};
+
+static inline int moment_compare(struct moment a, struct moment b)
+{
+    if (a.time_ms != b.time_ms)
+        return a.time_ms < b.time_ms ? -1 : 1;
+    return (a.arrival > b.arrival) - (a.arrival < b.arrival);
+}
+
+/* What working out a result may use. */
+struct request {
+    struct workspace *workspace;
+    struct number fraction;
+    struct arena *arena; /* For the result's text. */
+};
+
+struct aggregate_kind {
+    struct aggregate_signature signature;
+    size_t size; /* A multiple of 8. */
+    /* The value is not null, and is a number if the signature asks for one. With no argument it is NULL. */
+    void (*add)(struct workspace *workspace, void *state, const struct value *value, struct moment moment);
+    void (*merge)(struct workspace *workspace, void *state, const void *other);
+    void (*subtract)(struct workspace *workspace, void *state, const void *other); /* NULL if it cannot. */
+    void (*release)(struct heap *heap, void *state); /* NULL if it owns nothing. */
+    void (*pack)(const void *state, struct buffer *out);
+    void (*merge_packed)(struct workspace *workspace, void *state, struct unpacker *in);
+    struct value (*result)(const void *state, const struct request *request);
+};
+
+extern const struct aggregate_kind count_kind, sum_kind, avg_kind, stddev_kind, min_kind, max_kind,
+    first_kind, last_kind, first_arrived_kind, count_distinct_kind, approx_count_distinct_kind,
+    percentile_kind, collect_kind;
+
+/* Values are kept as key_append encodes them. This one lasts until the scratch buffer is next used. */
+struct slice workspace_encode(struct workspace *workspace, const struct value *value);
+/* Reads such an encoding, failing `in` unless it is that of one value which is not null. */
+struct slice workspace_unpack_encoded(struct workspace *workspace, struct unpacker *in);
+/* Undoes either of those. */
+struct value encoded_value(struct slice encoded, struct arena *arena);
