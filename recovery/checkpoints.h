@@ -21,11 +21,25 @@ bool checkpoints_list(const char *state_directory, uint64_t **ids, size_t *count
 bool checkpoint_read(const char *state_directory, uint64_t id, struct manifest *manifest,
                      struct error *error);
 
-/* The directory of its RocksDB files, as an owned string. */
+/* After a failure to read or check it: whether that is only because retention has removed it. */
+bool checkpoint_is_retired(const char *state_directory, uint64_t id);
+
+/* Its manifest, and the directory of its RocksDB files, as owned strings. */
+char *checkpoint_manifest_path(const char *state_directory, uint64_t id);
 char *checkpoint_store_path(const char *state_directory, uint64_t id);
 
 /* Checks each file's size and checksum, and the journal from there on. An ERROR_STATE names the file. */
 bool checkpoint_check(const char *state_directory, const struct manifest *manifest, struct error *error);
+
+/* Makes `destination`, which holds no state, a state directory that shares nothing with this one. It
+ * gets the checkpoint and its journal up to `journal_end`: the manifest's, or JOURNAL_ALL. */
+bool checkpoint_copy(const char *state_directory, const struct manifest *manifest, uint64_t journal_end,
+                     const char *destination, struct error *error);
+
+/* For --fresh: moves the state, if there is any, into the subdirectory "state" + `suffix`, which is
+ * then a state directory itself. Takes the lock. If it is interrupted, the directory cannot be
+ * opened until it has been called again. */
+bool checkpoints_move_aside(const char *state_directory, const char *suffix, struct error *error);
 
 /* Writing. One thread at a time, though not always the same one. */
 
@@ -48,7 +62,7 @@ bool checkpoints_choose(struct checkpoints *checkpoints, struct checkpoint_test 
                         struct manifest *manifest, struct error *error);
 
 /* Empties the working directory, fills it with the checkpoint's files unless `manifest` is NULL,
- * and gives its path, which is borrowed. */
+ * and gives its path, which is borrowed. Newer checkpoints, having been passed over, are set aside. */
 bool checkpoints_prepare_work(struct checkpoints *checkpoints, const struct manifest *manifest,
                               const char **work_directory, struct error *error);
 

@@ -61,6 +61,11 @@ void journal_close(struct journal *journal);
 /* The same check, changing nothing. An ERROR_STATE names the file. */
 bool journal_check(const char *state_directory, uint64_t start, uint64_t durable_end, struct error *error);
 
+/* Copies the entries from `start` up to `end` into another state directory, durably. */
+#define JOURNAL_ALL UINT64_MAX
+bool journal_copy(const char *state_directory, uint64_t start, uint64_t end, const char *destination,
+                  struct error *error);
+
 /* These only buffer. `chunk` may be NULL. */
 void journal_add_read(struct journal *journal, uint64_t source, uint64_t index, const struct chunk *chunk,
                       struct slice note);
@@ -71,7 +76,8 @@ uint64_t journal_end(const struct journal *journal);
 uint64_t journal_start(const struct journal *journal);
 
 /* After a flush, entries survive kill -9; after a sync as well, a power cut. Both are free when
- * there is nothing to do. Syncing covers what has been flushed, and may be done from any thread. */
+ * there is nothing to do. Syncing covers what has been flushed, and may be done from any thread.
+ * After a failure, the journal may only be closed. */
 bool journal_flush(struct journal *journal, struct error *error);
 bool journal_sync(struct journal *journal, struct error *error);
 

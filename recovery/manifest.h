@@ -3,6 +3,10 @@
 
 #include "recovery/progress.h"
 
+enum {
+    MANIFEST_VERSION = 1 /* Of the whole state directory: the journal and the stored keys too. */
+};
+
 struct manifest_file {
     char *name;
     uint64_t size_bytes, checksum;
@@ -18,15 +22,18 @@ struct manifest {
     char *job_directory;
     /* Made by a rewind, whose outputs may not have been cut back yet. The next checkpoint clears it. */
     bool rewound;
+    uint64_t oldest_fallback; /* The id that the last rewind made, or 0. Filled in on publishing. */
     struct progress progress;
     uint64_t journal_end; /* The journal was on disk up to here. */
     struct manifest_file *files;
     size_t file_count;
+    bool too_new; /* Not stored: decoding failed because of the format version. */
 };
 
 void manifest_encode(const struct manifest *manifest, struct buffer *out);
 /* Damage and a newer format are each an ERROR_STATE that says so. Free the manifest either way. */
 bool manifest_decode(struct slice bytes, struct manifest *manifest, struct error *error);
+/* Overwrites `to`, without freeing what it held. */
 void manifest_copy(struct manifest *to, const struct manifest *from);
 void manifest_free(struct manifest *manifest);
 

@@ -48,6 +48,9 @@ bool sink_check_holds(const struct sink_settings *settings, struct sink_position
 /* For a rewind: cuts the output back to `position`, keeping what is cut beside it. Safe to kill and
  * to repeat. sink_can_withdraw is false where that is impossible and the lines would be doubled. */
 bool sink_can_withdraw(const struct sink_settings *settings);
+/* An ERROR_STATE if `keep` has removed the file that `position` is in. Ask before committing a rewind. */
+bool sink_check_withdrawable(const struct sink_settings *settings, struct sink_position position,
+                             struct error *error);
 bool sink_withdraw(const struct sink_settings *settings, struct sink_position position, struct error *error);
 
 /* For --fresh: renames the sink's files, adding `suffix`. */

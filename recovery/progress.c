@@ -1,0 +1,115 @@
+#include "recovery/progress.h"
+
+#include <assert.h>
+
+#include "recovery/schema.h"
+
+static const struct member counters_members[COUNTER_COUNT] = {
+    MEMBER(counters, read),   MEMBER(counters, accepted),    MEMBER(counters, filtered),
+    MEMBER(counters, late),   MEMBER(counters, partly_late), MEMBER(counters, rejected),
+    MEMBER(counters, in_gap), MEMBER(counters, results),
+};
+static const struct schema counters_schema = SCHEMA(struct counters, counters_members);
+
+static const struct member position_members[] = {
+    MEMBER(position, part),
+    MEMBER(position, offset),
+    MEMBER(position, closed),
+};
+static const struct schema position_schema = SCHEMA(struct position, position_members);
+
+static const struct member span_members[] = {
+    MEMBER(span, start_ms),
+    MEMBER(span, end_ms),
+};
+static const struct schema span_schema = SCHEMA(struct span, span_members);
+
+static const struct member partition_members[] = {
+    MEMBER(partition_progress, name),       MEMBER(partition_progress, source),
+    MEMBER(partition_progress, index),      OBJECT(partition_progress, position, position_schema),
+    MEMBER(partition_progress, context),    MEMBER(partition_progress, journal_position),
+    MEMBER(partition_progress, highest_ms), MEMBER(partition_progress, mark_ms),
+    MEMBER(partition_progress, pending_ms), MEMBER(partition_progress, watermark_ms),
+    MEMBER(partition_progress, idle),       MEMBER(partition_progress, finished),
+};
+static const struct schema partition_schema = SCHEMA(struct partition_progress, partition_members);
+
+static const struct member source_members[] = {
+    MEMBER(source_progress, saved),
+    MEMBER(source_progress, journalled),
+};
+static const struct schema source_schema = SCHEMA(struct source_progress, source_members);
+
+static const struct member sink_members[] = {
+    MEMBER(sink_position, lines),    MEMBER(sink_position, file),          MEMBER(sink_position, bytes),
+    MEMBER(sink_position, checksum), MEMBER(sink_position, tail_checksum),
+};
+static const struct schema sink_schema = SCHEMA(struct sink_position, sink_members);
+
+static const struct member sinks_members[STREAM_COUNT] = {
+    {"output", MEMBER_OBJECT, STREAM_OUTPUT * sizeof(struct sink_position), .schema = &sink_schema},
+    {"late", MEMBER_OBJECT, STREAM_LATE * sizeof(struct sink_position), .schema = &sink_schema},
+    {"rejected", MEMBER_OBJECT, STREAM_REJECTED * sizeof(struct sink_position), .schema = &sink_schema},
+};
+static const struct schema sinks_schema = SCHEMA(struct sink_position[STREAM_COUNT], sinks_members);
+
+static const struct member progress_members[] = {
+    OBJECT(progress, counters, counters_schema),
+    MEMBER(progress, step),
+    MEMBER(progress, watermark_ms),
+    MEMBER(progress, clock_ms),
+    OBJECT(progress, next_window, span_schema),
+    MEMBER(progress, finished),
+    MEMBER(progress, needed_delay_ms),
+    LIST(progress, partitions, partition_count, partition_schema),
+    LIST(progress, sources, source_count, source_schema),
+    OBJECT(progress, sinks, sinks_schema),
+    MEMBER(progress, decisions_from),
+    MEMBER(progress, notes_from),
+};
+const struct schema progress_schema = SCHEMA(struct progress, progress_members);
+
+const char *counter_name(size_t index)
+{
+    assert(index < COUNTER_COUNT);
+    return counters_members[index].name;
+}
+
+uint64_t counter_value(const struct counters *counters, size_t index)
+{
+    assert(index < COUNTER_COUNT);
+    return *(const uint64_t *)((const char *)counters + counters_members[index].offset);
+}
+
+void progress_pack(const struct progress *progress, struct buffer *out)
+{
+    schema_pack(&progress_schema, progress, out);
+}
+
+bool progress_unpack(struct slice bytes, struct progress *progress, struct error *error)
+{
+    struct unpacker in = unpacker_of(bytes);
+    schema_unpack(&progress_schema, &in, progress);
+    return unpacker_done(&in) || error_set(error, ERROR_STATE, "the stored progress does not decode");
+}
+
+void progress_copy(struct progress *to, const struct progress *from)
+{
+    schema_copy(&progress_schema, to, from);
+}
+
+void progress_free(struct progress *progress)
+{
+    schema_free(&progress_schema, progress);
+}
+
+uint64_t progress_journal_start(const struct progress *progress)
+{
+    uint64_t start = progress->decisions_from;
+    if (progress->notes_from < start)
+        start = progress->notes_from;
+    for (size_t i = 0; i < progress->partition_count; i++)
+        if (progress->partitions[i].journal_position < start)
+            start = progress->partitions[i].journal_position;
+    return start;
+}

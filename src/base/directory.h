@@ -1,0 +1,27 @@
+/* Looking through directories, and copying what is in them. */
+#pragma once
+
+#include "base/file.h"
+
+/* Zeroed, it is empty. */
+struct listing {
+    char **names;
+    size_t count;
+};
+
+/* The names in a directory, in byte order and without "." and "..". A missing directory has none. */
+bool directory_list(const char *path, struct listing *listing, struct error *error);
+void listing_free(struct listing *listing);
+
+/* An owned name that nothing has yet: PATH and `suffix`, followed if need be by -2, -3 and so on. */
+char *path_unused(const char *path, const char *suffix);
+
+bool file_size(int descriptor, const char *path, uint64_t *size_bytes, struct error *error);
+
+struct file_range {
+    uint64_t start, end;
+};
+#define WHOLE_FILE ((struct file_range){0, UINT64_MAX})
+
+/* Makes `to` hold what `from` has of `range`. If `durably`, its contents are synced; its name is not. */
+bool file_copy(const char *from, struct file_range range, const char *to, bool durably, struct error *error);

@@ -1,0 +1,35 @@
+/* What a kind of sink provides. Any function but `open`, `close` and `write` may be NULL, where there
+ * is nothing to do. sink.h has the contracts. */
+#pragma once
+
+#include "sink/sink.h"
+
+/* The first member of each kind's own structure. sink_open fills in `kind`, and the kind keeps
+ * `position` up to date. */
+struct sink {
+    const struct sink_kind *kind;
+    struct sink_position position;
+};
+
+struct sink_kind {
+    /* If it fails after setting `*sink`, that is closed. */
+    bool (*open)(const struct sink_options *options, struct sink **sink, struct error *error);
+    void (*close)(struct sink *sink);
+    /* There is at least one line. */
+    bool (*write)(struct sink *sink, const struct lines *lines, struct error *error);
+    bool (*sync)(struct sink *sink, struct error *error);
+    bool (*is_catching_up)(const struct sink *sink);
+    bool (*stop_catching_up)(struct sink *sink, struct error *error);
+
+    bool (*check_unused)(const struct sink_settings *settings, struct error *error);
+    bool (*check_holds)(const struct sink_settings *settings, struct sink_position position, bool thorough,
+                        struct error *error);
+    bool irrevocable; /* A rewind would double its lines. */
+    bool (*check_withdrawable)(const struct sink_settings *settings, struct sink_position position,
+                               struct error *error);
+    bool (*withdraw)(const struct sink_settings *settings, struct sink_position position,
+                     struct error *error);
+    bool (*move_aside)(const struct sink_settings *settings, const char *suffix, struct error *error);
+};
+
+extern const struct sink_kind file_sink_kind, stream_sink_kind, sample_sink_kind;

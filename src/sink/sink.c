@@ -1,0 +1,112 @@
+#include "sink/kind.h"
+
+#include <assert.h>
+#include <sys/stat.h>
+
+static const struct sink_kind *const kinds[] = {
+    [SINK_STDOUT] = &stream_sink_kind, [SINK_STDERR] = &stream_sink_kind, [SINK_FILE] = &file_sink_kind,
+    [SINK_FAIL] = &sample_sink_kind, /* The pipeline stops instead of writing to it. */
+    [SINK_SAMPLE] = &sample_sink_kind,
+};
+
+/* A device or a pipe cannot be read back. Nor can a name for one of our own descriptors, which may
+ * be a different file each run. */
+static bool names_a_stream(const char *path)
+{
+    static const char *const prefixes[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static const struct sink_kind *kind_of(const struct sink_settings *settings)
+{
+    assert(settings->type < COUNT_OF(kinds) && kinds[settings->type]);
+    if (settings->type == SINK_FILE && names_a_stream(settings->path))
+        return &stream_sink_kind;
+    return kinds[settings->type];
+}
+
+bool sink_open(const struct sink_options *options, struct sink **sink, struct error *error)
+{
+    const struct sink_kind *kind = kind_of(options->settings);
+    *sink = NULL;
+    if (kind->open(options, sink, error)) {
+        (*sink)->kind = kind;
+        return true;
+    }
+    if (*sink)
+        kind->close(*sink);
+    *sink = NULL;
+    return false;
+}
+
+void sink_close(struct sink *sink)
+{
+    if (sink)
+        sink->kind->close(sink);
+}
+
+bool sink_write(struct sink *sink, const struct lines *lines, struct error *error)
+{
+    return lines->count == 0 || sink->kind->write(sink, lines, error);
+}
+
+struct sink_position sink_position(const struct sink *sink)
+{
+    return sink->position;
+}
+
+bool sink_sync(struct sink *sink, struct error *error)
+{
+    return !sink->kind->sync || sink->kind->sync(sink, error);
+}
+
+bool sink_is_catching_up(const struct sink *sink)
+{
+    return sink->kind->is_catching_up && sink->kind->is_catching_up(sink);
+}
+
+bool sink_stop_catching_up(struct sink *sink, struct error *error)
+{
+    return !sink_is_catching_up(sink) || sink->kind->stop_catching_up(sink, error);
+}
+
+bool sink_check_unused(const struct sink_settings *settings, struct error *error)
+{
+    const struct sink_kind *kind = kind_of(settings);
+    return !kind->check_unused || kind->check_unused(settings, error);
+}
+
+bool sink_check_holds(const struct sink_settings *settings, struct sink_position position, bool thorough,
+                      struct error *error)
+{
+    const struct sink_kind *kind = kind_of(settings);
+    return !kind->check_holds || kind->check_holds(settings, position, thorough, error);
+}
+
+bool sink_can_withdraw(const struct sink_settings *settings)
+{
+    return !kind_of(settings)->irrevocable;
+}
+
+bool sink_check_withdrawable(const struct sink_settings *settings, struct sink_position position,
+                             struct error *error)
+{
+    const struct sink_kind *kind = kind_of(settings);
+    return !kind->check_withdrawable || kind->check_withdrawable(settings, position, error);
+}
+
+bool sink_withdraw(const struct sink_settings *settings, struct sink_position position, struct error *error)
+{
+    const struct sink_kind *kind = kind_of(settings);
+    return !kind->withdraw || kind->withdraw(settings, position, error);
+}
+
+bool sink_move_aside(const struct sink_settings *settings, const char *suffix, struct error *error)
+{
+    const struct sink_kind *kind = kind_of(settings);
+    return !kind->move_aside || kind->move_aside(settings, suffix, error);
+}
