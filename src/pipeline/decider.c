@@ -1,0 +1,213 @@
+#include "pipeline/decider.h"
+
+#include "base/clock.h"
+
+enum {
+    /* While it is quiet and no window is about to fire, the watermark moves this often. */
+    QUIET_STEP_MS = 1000
+};
+
+static void decide(struct decider *decider, enum decision_kind kind, size_t partition, int64_t value)
+{
+    struct decision decision = {
+        .kind = kind, .step = decider->merge->step, .partition = partition, .value = value};
+    decisions_make(decider->merge->decisions, decision);
+}
+
+/* Whether a moment has come. If not, the decider asks to be woken then. */
+static bool has_come(struct decider *decider, int64_t moment_ms)
+{
+    if (moment_ms > decider->now_ms)
+        decider->wake_ms = time_min(decider->wake_ms, moment_ms);
+    return moment_ms <= decider->now_ms;
+}
+
+/* Whether a period is over, and there is `work` for it. The periods run on without any. */
+static bool period_is_over(struct decider *decider, int64_t *due_ms, int64_t period_ms, bool work)
+{
+    if (period_ms == DURATION_UNSET)
+        return false;
+    bool over = decider->now_ms >= *due_ms && work;
+    if (decider->now_ms >= *due_ms)
+        *due_ms = decider->now_ms + time_max(period_ms, 1);
+    decider->wake_ms = time_min(decider->wake_ms, *due_ms);
+    return over;
+}
+
+void decider_begin(struct decider *decider, struct merge *merge, const struct job *job)
+{
+    int64_t now_ms = clock_steady_ms();
+    *decider = (struct decider){
+        .merge = merge,
+        .job = job,
+        .wake_ms = TIME_END,
+        .tick_ms = now_ms + job->watermark.interval_ms,
+        .early_ms = now_ms + job->window.early_ms,
+        .quiet_ms = TIME_NONE,
+    };
+}
+
+static bool tick_would_move(const struct intake *intake)
+{
+    for (size_t i = 0; i < intake->partition_count; i++)
+        if (intake->partitions[i]->watermark.pending_ms > intake->partitions[i]->watermark.current_ms)
+            return true;
+    return false;
+}
+
+static bool take_on_partitions(struct decider *decider)
+{
+    for (size_t i = 0; i < decider->job->source_count; i++) {
+        const struct input *input = &decider->merge->intake->inputs[i];
+        size_t count = source_partition_count(input->source);
+        if (count > input->partition_count) {
+            decide(decider, DECISION_PARTITIONS, i, (int64_t)count);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool wake_partition(struct decider *decider)
+{
+    const struct intake *intake = decider->merge->intake;
+    for (size_t i = 0; i < intake->partition_count; i++) {
+        struct partition *partition = intake->partitions[i];
+        /* Only one that is known to have nothing to read may stay idle. */
+        if (partition->idle && (partition_front(partition) || partition->status == READ_END)) {
+            decide(decider, DECISION_WAKE, i, 0);
+            return true;
+        }
+    }
+    return false;
+}
+
+void decider_consider(struct decider *decider)
+{
+    const struct job *job = decider->job;
+    decider->now_ms = clock_steady_ms();
+    decider->wake_ms = TIME_END;
+    if (take_on_partitions(decider) || wake_partition(decider))
+        return;
+    uint64_t accepted = decider->merge->router->counters.accepted;
+    if (period_is_over(decider, &decider->tick_ms, job->watermark.interval_ms,
+                       tick_would_move(decider->merge->intake))) {
+        decide(decider, DECISION_TICK, 0, 0);
+    } else if (period_is_over(decider, &decider->early_ms, job->window.early_ms,
+                              accepted != decider->accepted_at_early)) {
+        decider->accepted_at_early = accepted;
+        decide(decider, DECISION_EARLY, 0, 0);
+    }
+}
+
+/* This goes by reads that found nothing, not by the time now: the process may have spent that
+ * blocked on its output, with input piling up. */
+static bool has_been_empty_for(struct decider *decider, const struct partition *partition, int64_t span_ms)
+{
+    if (span_ms == DURATION_UNSET || partition->status != READ_EMPTY)
+        return false;
+    if (partition->empty_for_ms < span_ms)
+        decider->wake_ms = time_min(decider->wake_ms, partition->empty_since_ms + span_ms);
+    return partition->empty_for_ms >= span_ms;
+}
+
+/* Under arrival time, a partition with nothing to read can bring nothing older than now. */
+static int64_t patience_ms(const struct decider *decider, int64_t setting_ms)
+{
+    return decider->job->time.type == TIME_ARRIVAL ? 0 : setting_ms;
+}
+
+static bool holds_others_back(const struct intake *intake, const struct partition *partition)
+{
+    for (size_t i = 0; i < intake->partition_count; i++)
+        if (intake->partitions[i] != partition && partition_is_active(intake->partitions[i]))
+            return true;
+    return false;
+}
+
+/* When the quiet began; or TIME_NONE if it has not. */
+static int64_t quiet_since_ms(struct decider *decider)
+{
+    const struct intake *intake = decider->merge->intake;
+    int64_t span_ms = patience_ms(decider, decider->job->watermark.quiet_ms), since_ms = TIME_NONE;
+    for (size_t i = 0; i < intake->partition_count; i++) {
+        const struct partition *partition = intake->partitions[i];
+        if (partition->finished)
+            continue;
+        if (partition->first || !has_been_empty_for(decider, partition, span_ms))
+            return TIME_NONE;
+        since_ms = time_max(since_ms, partition->empty_since_ms + span_ms);
+    }
+    return since_ms;
+}
+
+static bool follow_clock(struct decider *decider, struct error *error)
+{
+    struct merge *merge = decider->merge;
+    int64_t since_ms = quiet_since_ms(decider), watermark_ms = merge->router->watermark_ms;
+    struct span next;
+    if (since_ms == TIME_NONE || watermark_ms == TIME_NONE)
+        return true;
+    if (!router_next_window(merge->router, &next, error))
+        return false;
+
+    bool by_arrival = decider->job->time.type == TIME_ARRIVAL, open = next.end_ms != TIME_END;
+    int64_t from_ms = time_max(since_ms, decider->quiet_ms);
+    int64_t target_ms = by_arrival ? clock_wall_ms() - 1 - decider->job->watermark.delay_ms
+                                   : watermark_ms + (decider->now_ms - from_ms);
+    bool fires = open && has_come(decider, decider->now_ms + (next.end_ms - 1 - target_ms));
+    if (target_ms > watermark_ms && (fires || (!by_arrival && has_come(decider, from_ms + QUIET_STEP_MS)))) {
+        decider->quiet_ms = decider->now_ms;
+        decide(decider, DECISION_QUIET, 0, target_ms);
+    }
+    return true;
+}
+
+static void end_idle_partition(struct decider *decider)
+{
+    const struct intake *intake = decider->merge->intake;
+    for (size_t i = 0; i < intake->partition_count; i++) {
+        if (intake->partitions[i]->idle) {
+            decide(decider, DECISION_END, i, 0);
+            return;
+        }
+    }
+}
+
+bool decider_relieve(struct decider *decider, const struct halt *halt, bool draining, bool *pauses,
+                     struct error *error)
+{
+    const struct intake *intake = decider->merge->intake;
+    const struct partition *partition = halt->partition;
+    *pauses = false;
+    if (!partition && draining) {
+        end_idle_partition(decider);
+        *pauses = !decider->merge->decisions->pending;
+        return true;
+    }
+    if (!partition)
+        return follow_clock(decider, error);
+
+    bool holds_suspect = partition->first != NULL;
+    bool ended = partition->status == READ_END;
+    if (draining || (ended && decider->job->sources[partition->source].at_end != AT_END_PAUSE)) {
+        decide(decider, holds_suspect ? DECISION_TRUST : DECISION_END, halt->partition_number, 0);
+    } else if (ended && tick_would_move(intake)) {
+        /* A run shorter than the interval would otherwise never move the watermark. */
+        decide(decider, DECISION_TICK, 0, 0);
+    } else if (ended) {
+        *pauses = true;
+    } else if ((holds_suspect || holds_others_back(intake, partition)) &&
+               has_been_empty_for(decider, partition,
+                                  patience_ms(decider, decider->job->watermark.idle_ms))) {
+        decide(decider, holds_suspect ? DECISION_TRUST : DECISION_IDLE, halt->partition_number, 0);
+    } else {
+        return follow_clock(decider, error);
+    }
+    return true;
+}
+
+void decider_read_clock(struct decider *decider)
+{
+    decide(decider, DECISION_CLOCK, 0, clock_wall_ms());
+}

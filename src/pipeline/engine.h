@@ -1,0 +1,42 @@
+/* One job, wired together and restored from one checkpoint. Restoring is the only way to start: a
+ * new job begins with an empty checkpoint, and a job changes by committing one and starting again. */
+#pragma once
+
+#include "pipeline/decider.h"
+#include "pipeline/options.h"
+#include "recovery/checkpoints.h"
+
+struct engine {
+    const struct job *job; /* The one in force: the host's, or `interim`. */
+    struct job *interim;   /* While replay must go on under settings that have since changed. */
+    char *identity;
+    struct checkpoints *checkpoints; /* Borrowed. This and the journal are NULL if state is temporary. */
+    struct journal *journal;
+    struct store *store;
+    struct decoder *decoder;
+    struct survey *survey;
+
+    struct intake intake;
+    struct decisions decisions;
+    struct outlets outlets;
+    struct router router;
+    struct merge merge;
+    struct decider decider;
+};
+
+/* Builds the engine as `manifest` left it, or new if that is NULL. It reads and writes nothing
+ * outside the state directory until engine_start. `sources` gives the loop and how to wake it.
+ * Close the engine either way. */
+bool engine_open(const struct pipeline_options *options, struct checkpoints *checkpoints,
+                 struct source_options sources, struct manifest *manifest, struct engine **engine,
+                 struct error *error);
+void engine_close(struct engine *engine);
+
+/* Opens the sinks and the sources. `progress` is that of a committed checkpoint. */
+bool engine_start(struct engine *engine, const struct progress *progress, struct error *error);
+
+/* The outlets must have been flushed. Free the progress either way. */
+bool engine_capture(struct engine *engine, struct progress *progress, struct error *error);
+
+/* Whether decisions or lines from before a crash are still to be gone through again. */
+bool engine_is_replaying(const struct engine *engine);

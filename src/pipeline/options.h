@@ -1,0 +1,18 @@
+/* What a pipeline is given by whoever hosts it. Everything is borrowed, and must outlive the pipeline. */
+#pragma once
+
+#include <uv.h>
+
+#include "job/job.h"
+#include "pipeline/pool.h"
+
+struct pipeline_options {
+    const struct job *job;
+    uv_loop_t *loop;
+    struct pool *pool;
+    const char *state_directory;
+    size_t memory_bytes;
+    int32_t only_partition; /* For a Kafka group's member; -1 for all. */
+    const char *identity;   /* For a new job's sinks; NULL for a random one. */
+    bool trace;
+};

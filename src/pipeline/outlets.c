@@ -1,0 +1,87 @@
+#include "pipeline/outlets.h"
+
+void outlets_create(struct outlets *outlets, const struct job *job, struct journal *journal)
+{
+    *outlets = (struct outlets){.journal = journal};
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        outlets->streams[stream].printer =
+            printer_create(stream, &job->sinks[stream], &job->window, job->query);
+}
+
+bool outlets_open(struct outlets *outlets, const struct job *job, const struct sink_position *positions,
+                  const char *identity, struct error *error)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct outlet *outlet = &outlets->streams[stream];
+        struct sink_options options = {
+            .settings = &job->sinks[stream],
+            .stream = stream,
+            .header = printer_header(outlet->printer),
+            .position = positions[stream],
+            .identity = identity,
+        };
+        if (!sink_open(&options, &outlet->sink, error))
+            return false;
+    }
+    return true;
+}
+
+void outlets_close(struct outlets *outlets)
+{
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++) {
+        if (outlet->sink)
+            sink_close(outlet->sink);
+        if (outlet->printer)
+            printer_free(outlet->printer);
+        lines_free(&outlet->lines);
+    }
+    *outlets = (struct outlets){0};
+}
+
+bool outlets_flush(struct outlets *outlets, struct error *error)
+{
+    struct journal *journal = outlets->journal;
+    if (journal && !journal_flush(journal, error))
+        return false;
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++) {
+        if (outlet->lines.count == 0)
+            continue;
+        if ((journal && !journal_sync(journal, error)) || !sink_write(outlet->sink, &outlet->lines, error))
+            return false;
+        lines_clear(&outlet->lines);
+    }
+    return true;
+}
+
+void outlets_capture(const struct outlets *outlets, struct sink_position *positions)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (outlets->streams[stream].sink)
+            positions[stream] = sink_position(outlets->streams[stream].sink);
+}
+
+bool outlets_are_catching_up(const struct outlets *outlets)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (sink_is_catching_up(outlets->streams[stream].sink))
+            return true;
+    return false;
+}
+
+bool outlets_stop_catching_up(struct outlets *outlets, struct error *error)
+{
+    if (!outlets_flush(outlets, error))
+        return false;
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++)
+        if (sink_is_catching_up(outlet->sink) && !sink_stop_catching_up(outlet->sink, error))
+            return false;
+    return true;
+}
+
+bool outlets_sync(struct outlets *outlets, struct error *error)
+{
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++)
+        if (outlet->sink && !sink_sync(outlet->sink, error))
+            return false;
+    return journal_sync(outlets->journal, error);
+}

@@ -1,0 +1,46 @@
+/* The job's three streams of lines, gathered and written in batches. The journal is synced before
+ * any of them leaves the process (J1). */
+#pragma once
+
+#include "format/printer.h"
+#include "job/job.h"
+#include "recovery/journal.h"
+#include "sink/sink.h"
+
+enum {
+    OUTLET_FULL_BYTES = 1024 * 1024
+};
+
+struct outlet {
+    struct printer *printer;
+    struct lines lines;
+    struct sink *sink;
+};
+
+struct outlets {
+    struct journal *journal; /* NULL if state is temporary. */
+    struct outlet streams[STREAM_COUNT];
+};
+
+/* Makes the printers. The sinks open later, once a checkpoint vouches for what they will write. */
+void outlets_create(struct outlets *outlets, const struct job *job, struct journal *journal);
+bool outlets_open(struct outlets *outlets, const struct job *job, const struct sink_position *positions,
+                  const char *identity, struct error *error);
+void outlets_close(struct outlets *outlets);
+
+bool outlets_flush(struct outlets *outlets, struct error *error);
+
+static inline bool outlets_flush_if_full(struct outlets *outlets, enum stream stream, struct error *error)
+{
+    return LIKELY(outlets->streams[stream].lines.text.length < OUTLET_FULL_BYTES) ||
+           outlets_flush(outlets, error);
+}
+
+/* As of the last flush. */
+void outlets_capture(const struct outlets *outlets, struct sink_position *positions);
+bool outlets_are_catching_up(const struct outlets *outlets);
+
+bool outlets_stop_catching_up(struct outlets *outlets, struct error *error);
+
+/* Makes the journal and the sinks durable as far as they have been flushed. From any thread. */
+bool outlets_sync(struct outlets *outlets, struct error *error);

@@ -1,0 +1,142 @@
+#include "pipeline/partition.h"
+
+struct partition *partition_restore(const struct partition_progress *saved, struct pool *pool)
+{
+    struct partition *partition = memory_zeroed(1, sizeof *partition);
+    *partition = (struct partition){
+        .name = string_copy(saved->name),
+        .source = saved->source,
+        .index = saved->index,
+        .position = saved->position,
+        .watermark = {saved->highest_ms, saved->mark_ms, saved->pending_ms, saved->watermark_ms},
+        .idle = saved->idle,
+        .finished = saved->finished,
+        .pool = pool,
+        .replay_position = saved->journal_position,
+        .status = READ_CHUNK,
+    };
+    buffer_assign(&partition->context, buffer_slice(&saved->context));
+    buffer_assign(&partition->read_context, buffer_slice(&saved->context));
+    return partition;
+}
+
+static void free_parcels(struct parcel *parcel)
+{
+    while (parcel) {
+        struct parcel *next = parcel->next;
+        batch_free(&parcel->decoding.batch);
+        free(parcel);
+        parcel = next;
+    }
+}
+
+void partition_free(struct partition *partition)
+{
+    for (struct parcel *parcel = partition->first; parcel; parcel = parcel->next)
+        pool_await(partition->pool, &parcel->decoding);
+    free_parcels(partition->first);
+    free_parcels(partition->spare);
+    if (partition->replay)
+        journal_reader_close(partition->replay);
+    buffer_free(&partition->read_context);
+    buffer_free(&partition->context);
+    free(partition->name);
+    free(partition);
+}
+
+void partition_capture(const struct partition *partition, uint64_t journal_end,
+                       struct partition_progress *saved)
+{
+    *saved = (struct partition_progress){
+        .name = string_copy(partition->name),
+        .source = partition->source,
+        .index = partition->index,
+        .position = partition->position,
+        .journal_position = partition->replay ? partition->replay_position : journal_end,
+        .highest_ms = partition->watermark.highest_ms,
+        .mark_ms = partition->watermark.mark_ms,
+        .pending_ms = partition->watermark.pending_ms,
+        .watermark_ms = partition->watermark.current_ms,
+        .idle = partition->idle,
+        .finished = partition->finished,
+    };
+    const struct buffer *context = &partition->context;
+    const struct parcel *first = partition->first;
+    if (first && first->journal_position != NOT_JOURNALLED)
+        saved->journal_position = first->journal_position;
+    if (first && partition->next_record > 0) {
+        const struct batch *batch = &first->decoding.batch;
+        saved->position = (struct position){.part = batch->chunk.start.part,
+                                            .offset = batch_record_offset(batch, partition->next_record)};
+        context = &batch->context;
+    }
+    buffer_assign(&saved->context, buffer_slice(context));
+}
+
+struct parcel *partition_spare(struct partition *partition)
+{
+    if (!partition->spare)
+        partition->spare = memory_zeroed(1, sizeof *partition->spare);
+    chunk_clear(&partition->spare->decoding.batch.chunk);
+    return partition->spare;
+}
+
+void partition_enqueue(struct partition *partition, const struct decoder *decoder, uint64_t journal_position)
+{
+    struct parcel *parcel = partition->spare;
+    partition->spare = parcel->next;
+    parcel->next = NULL;
+    parcel->journal_position = journal_position;
+    parcel->decoding.decoder = decoder;
+    *(partition->first ? &partition->last->next : &partition->first) = parcel;
+    partition->last = parcel;
+    partition->parcel_count++;
+    partition->queued_bytes += parcel->decoding.batch.chunk.bytes.length;
+    partition->wants_more = false;
+    pool_submit(partition->pool, &parcel->decoding);
+}
+
+static void retire_first(struct partition *partition)
+{
+    struct parcel *parcel = partition->first;
+    const struct batch *batch = &parcel->decoding.batch;
+    partition->position = batch->chunk.end;
+    buffer_assign(&partition->context, buffer_slice(&batch->context));
+    partition->first = parcel->next;
+    partition->next_record = 0;
+    partition->parcel_count--;
+    partition->queued_bytes -= batch->chunk.bytes.length;
+    parcel->next = partition->spare;
+    partition->spare = parcel;
+}
+
+/* A barrier may have fallen inside a chunk that the journal has now given back whole. */
+static void skip_processed(struct partition *partition, const struct batch *batch)
+{
+    if (batch->chunk.start.part != partition->position.part)
+        return;
+    while (partition->next_record < batch->count &&
+           batch_record_offset(batch, partition->next_record) < partition->position.offset)
+        partition->next_record++;
+}
+
+struct batch *partition_front(struct partition *partition)
+{
+    for (; partition->first; retire_first(partition)) {
+        struct batch *batch = &partition->first->decoding.batch;
+        if (partition->next_record > 0)
+            return batch;
+        pool_await(partition->pool, &partition->first->decoding);
+        skip_processed(partition, batch);
+        if (partition->next_record < batch->count || batch->chunk.kind == CHUNK_FILE_END)
+            return batch;
+    }
+    return NULL;
+}
+
+void partition_take(struct partition *partition, size_t count)
+{
+    partition->next_record += count;
+    if (partition->next_record >= partition->first->decoding.batch.count)
+        retire_first(partition);
+}

@@ -1,0 +1,65 @@
+/* One partition: its watermark, and the batches read from it but not yet processed. */
+#pragma once
+
+#include "pipeline/pool.h"
+#include "recovery/journal.h"
+#include "recovery/progress.h"
+#include "source/source.h"
+#include "time/watermark.h"
+
+#define NOT_JOURNALLED UINT64_MAX
+
+/* A batch in a partition's queue. */
+struct parcel {
+    struct decoding decoding;
+    uint64_t journal_position; /* Of its chunk, or NOT_JOURNALLED. */
+    struct parcel *next;
+};
+
+struct partition {
+    /* Checkpointed. */
+    char *name;
+    size_t source, index;
+    struct position position; /* After the last parcel used up. */
+    struct buffer context;    /* The decoder's, at that position. */
+    struct watermark watermark;
+    bool idle, finished;
+
+    /* The queue. */
+    struct pool *pool;
+    struct parcel *first, *last;
+    struct parcel *spare; /* Used up, and kept for their memory. */
+    size_t next_record;   /* In the first. */
+    size_t parcel_count, queued_bytes;
+
+    /* Reading. */
+    struct buffer read_context;    /* The decoder's, after the last parcel. */
+    struct journal_reader *replay; /* Until the journal has no more of its chunks. */
+    uint64_t replay_position;
+    enum read_status status; /* What the source last said; READ_CHUNK until it is asked. */
+    int64_t empty_since_ms;  /* By the steady clock, the first of the reads that have found nothing, */
+    int64_t empty_for_ms;    /* and how long after it the last one came. */
+    bool wants_more;         /* It must be read even if its queue is full. */
+};
+
+struct partition *partition_restore(const struct partition_progress *saved, struct pool *pool);
+void partition_free(struct partition *partition);
+
+/* `journal_end` is where its next chunk would be journalled. */
+void partition_capture(const struct partition *partition, uint64_t journal_end,
+                       struct partition_progress *saved);
+
+/* The parcel to read the next chunk into. It joins the queue only if partition_enqueue follows. */
+struct parcel *partition_spare(struct partition *partition);
+/* Starts decoding the spare parcel, which has been prepared. */
+void partition_enqueue(struct partition *partition, const struct decoder *decoder, uint64_t journal_position);
+
+/* The decoded batch that holds the next record (at `next_record`) or file end; NULL if there is none yet. */
+struct batch *partition_front(struct partition *partition);
+/* Moves on by `count` records of that batch, or past its file end. */
+void partition_take(struct partition *partition, size_t count);
+
+static inline bool partition_is_active(const struct partition *partition)
+{
+    return !partition->idle && !partition->finished;
+}

@@ -1,0 +1,295 @@
+#include "pipeline/pipeline.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "pipeline/barrier.h"
+#include "pipeline/pump.h"
+#include "pipeline/startup.h"
+
+enum {
+    SLICE_MS = 5,  /* The loop gets a turn this often. */
+    FLUSH_MS = 50, /* Lines wait for company only while there is a backlog, and no longer than this. */
+};
+
+struct pipeline {
+    struct pipeline_options options;
+    struct pipeline_listener listener;
+    struct checkpoints *checkpoints; /* NULL if state is temporary. */
+    struct engine *engine;
+    struct barrier barrier;
+    struct manifest newest;
+
+    uv_async_t wake;
+    uv_timer_t timer;
+    int open_handles;
+    int64_t barrier_ms, flush_ms; /* When each last happened, by the steady clock. */
+    bool was_finished;            /* When it was restored. */
+    bool stopping, draining, ended;
+};
+
+static void run_slice(struct pipeline *pipeline);
+
+static void on_wake(uv_async_t *wake)
+{
+    run_slice(wake->data);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    run_slice(timer->data);
+}
+
+static void wake(void *context)
+{
+    struct pipeline *pipeline = context;
+    uv_async_send(&pipeline->wake);
+}
+
+static bool begin_barrier(struct pipeline *pipeline, const char *job_text, struct error *error)
+{
+    pipeline->barrier_ms = clock_steady_ms();
+    return barrier_join(&pipeline->barrier, &pipeline->newest, error) &&
+           barrier_begin(&pipeline->barrier, pipeline->engine, job_text, error);
+}
+
+static bool commit_job(struct pipeline *pipeline, const char *job_text, struct error *error)
+{
+    return begin_barrier(pipeline, job_text, error) &&
+           barrier_join(&pipeline->barrier, &pipeline->newest, error);
+}
+
+/* Whether a checkpoint now would differ from the newest. */
+static bool has_moved(const struct pipeline *pipeline)
+{
+    const struct engine *engine = pipeline->engine;
+    const struct progress *saved = &pipeline->newest.progress;
+    return engine->merge.step != saved->step || engine->router.watermark_ms != saved->watermark_ms ||
+           decisions_position(&engine->decisions) != saved->decisions_from;
+}
+
+bool pipeline_checkpoint(struct pipeline *pipeline, struct error *error)
+{
+    if (!pipeline->checkpoints)
+        return outlets_flush(&pipeline->engine->outlets, error);
+    return barrier_join(&pipeline->barrier, &pipeline->newest, error) &&
+           commit_job(pipeline, pipeline->engine->job->text, error);
+}
+
+static bool open_engine(struct pipeline *pipeline, struct manifest *manifest, struct error *error)
+{
+    struct source_options sources = {
+        .only_partition = pipeline->options.only_partition,
+        .loop = pipeline->options.loop,
+        .wake = wake,
+        .context = pipeline,
+    };
+    pipeline->barrier_ms = clock_steady_ms();
+    return engine_open(&pipeline->options, pipeline->checkpoints, sources, manifest, &pipeline->engine,
+                       error);
+}
+
+static bool start_engine(struct pipeline *pipeline, struct error *error)
+{
+    pipeline->was_finished = pipeline->newest.progress.finished;
+    return pipeline->was_finished || engine_start(pipeline->engine, &pipeline->newest.progress, error);
+}
+
+static bool start_new(struct pipeline *pipeline, struct error *error)
+{
+    return open_engine(pipeline, NULL, error) && pipeline_checkpoint(pipeline, error) &&
+           start_engine(pipeline, error);
+}
+
+static bool restore(struct pipeline *pipeline, struct error *error)
+{
+    return startup_choose(&pipeline->options, pipeline->checkpoints, &pipeline->newest, error) &&
+           open_engine(pipeline, &pipeline->newest, error) &&
+           startup_review(pipeline->engine, &pipeline->newest, error) && start_engine(pipeline, error);
+}
+
+bool pipeline_open(const struct pipeline_options *options, struct pipeline_listener listener,
+                   struct pipeline **opened, struct error *error)
+{
+    struct pipeline *pipeline = *opened = memory_zeroed(1, sizeof *pipeline);
+    pipeline->options = *options;
+    pipeline->listener = listener;
+    pipeline->wake.data = pipeline->timer.data = pipeline;
+    pipeline->barrier.wake = &pipeline->wake;
+    uv_async_init(options->loop, &pipeline->wake, on_wake);
+    uv_timer_init(options->loop, &pipeline->timer);
+    pipeline->open_handles = 2;
+    wake(pipeline);
+
+    if (options->job->state.temporary)
+        return start_new(pipeline, error);
+    return checkpoints_open(options->state_directory, &pipeline->checkpoints, error) &&
+           (checkpoints_exist(options->state_directory) ? restore(pipeline, error)
+                                                        : start_new(pipeline, error));
+}
+
+static void close_engine(struct pipeline *pipeline)
+{
+    struct error ignored; /* The run is over, and a checkpoint that failed is simply not there. */
+    barrier_join(&pipeline->barrier, &pipeline->newest, &ignored);
+    if (pipeline->engine)
+        engine_close(pipeline->engine);
+    pipeline->engine = NULL;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct pipeline *pipeline = handle->data;
+    if (--pipeline->open_handles == 0)
+        free(pipeline);
+}
+
+void pipeline_close(struct pipeline *pipeline)
+{
+    close_engine(pipeline);
+    if (pipeline->checkpoints)
+        checkpoints_close(pipeline->checkpoints);
+    manifest_free(&pipeline->newest);
+    uv_close((uv_handle_t *)&pipeline->wake, on_closed);
+    uv_close((uv_handle_t *)&pipeline->timer, on_closed);
+}
+
+static bool change_job(struct pipeline *pipeline, struct error *error)
+{
+    struct decisions *decisions = &pipeline->engine->decisions;
+    char *job_text = slice_to_string(decisions->next.text);
+    bool ok = decisions_advance(decisions, error) && commit_job(pipeline, job_text, error);
+    free(job_text);
+    if (!ok)
+        return false;
+    close_engine(pipeline);
+    return open_engine(pipeline, &pipeline->newest, error) && start_engine(pipeline, error);
+}
+
+/* Half the journal's limit since the last checkpoint calls for another; all of it holds the sources
+ * back until that lands. */
+static bool journal_has_grown(const struct pipeline *pipeline, uint64_t halves)
+{
+    const struct engine *engine = pipeline->engine;
+    return engine->journal && journal_end(engine->journal) - pipeline->newest.journal_end >=
+                                  (uint64_t)engine->job->state.journal_limit_bytes / 2 * halves;
+}
+
+/* Lands the barrier in flight and sends the next when it is due, or says when that will be. */
+static bool tend_barrier(struct pipeline *pipeline, int64_t now_ms, int64_t *wake_ms, struct error *error)
+{
+    struct barrier *barrier = &pipeline->barrier;
+    if (barrier->in_flight && barrier->landed && !barrier_join(barrier, &pipeline->newest, error))
+        return false;
+    if (barrier->in_flight || !pipeline->checkpoints || !has_moved(pipeline))
+        return true;
+    int64_t interval_ms = pipeline->options.job->state.checkpoint_interval_ms;
+    int64_t due_ms = interval_ms == DURATION_UNSET ? TIME_END : pipeline->barrier_ms + interval_ms;
+    if (now_ms >= due_ms || journal_has_grown(pipeline, 1))
+        return begin_barrier(pipeline, pipeline->engine->job->text, error);
+    *wake_ms = time_min(*wake_ms, due_ms);
+    return true;
+}
+
+static void give_warnings(const struct engine *engine, bool ended)
+{
+    struct buffer warning = {0};
+    for (; survey_next_warning(engine->survey, ended, &warning); warning.length = 0)
+        log_warning("%s", buffer_string(&warning));
+    buffer_free(&warning);
+}
+
+static bool pump_for_a_slice(struct pipeline *pipeline, enum stroke *stroke, struct error *error)
+{
+    int64_t end_ms = clock_steady_ms() + SLICE_MS;
+    do {
+        struct pump_orders orders = {
+            .job_text = pipeline->options.job->text,
+            .draining = pipeline->draining,
+            .holding = pipeline->barrier.in_flight && journal_has_grown(pipeline, 2),
+        };
+        if (!pump_stroke(pipeline->engine, &orders, stroke, error))
+            return false;
+    } while (*stroke == STROKE_BUSY && clock_steady_ms() < end_ms);
+    return *stroke != STROKE_JOB_CHANGES || change_job(pipeline, error);
+}
+
+/* Lets out what the slice made, and arranges the next one. */
+static bool carry_on(struct pipeline *pipeline, bool waiting, struct error *error)
+{
+    struct engine *engine = pipeline->engine;
+    int64_t now_ms = clock_steady_ms(), wake_ms = engine->decider.wake_ms;
+    if (waiting || now_ms - pipeline->flush_ms >= FLUSH_MS) {
+        pipeline->flush_ms = now_ms;
+        if (!outlets_flush(&engine->outlets, error))
+            return false;
+    }
+    if (!intake_acknowledge(&engine->intake, error) || !tend_barrier(pipeline, now_ms, &wake_ms, error))
+        return false;
+    give_warnings(engine, false);
+
+    uv_timer_stop(&pipeline->timer);
+    if (!waiting) {
+        wake(pipeline);
+    } else if (wake_ms != TIME_END) {
+        uv_update_time(pipeline->options.loop);
+        uv_timer_start(&pipeline->timer, on_timer, (uint64_t)time_max(wake_ms - clock_steady_ms(), 1), 0);
+    }
+    return true;
+}
+
+static void end(struct pipeline *pipeline, enum ending ending, const struct error *error)
+{
+    pipeline->ended = true;
+    uv_timer_stop(&pipeline->timer);
+    pipeline->listener.ended(pipeline->listener.context, pipeline, ending, error);
+}
+
+static bool wind_up(struct pipeline *pipeline, struct error *error)
+{
+    give_warnings(pipeline->engine, true);
+    if (!barrier_join(&pipeline->barrier, &pipeline->newest, error))
+        return false;
+    bool same = pipeline->checkpoints && !has_moved(pipeline) &&
+                strcmp(pipeline->newest.job, pipeline->engine->job->text) == 0;
+    return (same || pipeline_checkpoint(pipeline, error)) &&
+           intake_acknowledge(&pipeline->engine->intake, error);
+}
+
+static void run_slice(struct pipeline *pipeline)
+{
+    struct error error = {0}, second;
+    enum stroke stroke;
+    if (pipeline->ended)
+        return;
+    if (pipeline->was_finished) {
+        end(pipeline, ENDED_ALREADY, &error);
+    } else if (!pump_for_a_slice(pipeline, &stroke, &error)) {
+        /* What came before a record that `fail` refuses is still right. */
+        if (pipeline->engine && pipeline->engine->router.refused)
+            outlets_flush(&pipeline->engine->outlets, &second);
+        end(pipeline, ENDED_FAILED, &error);
+    } else if (stroke == STROKE_FINISHED || stroke == STROKE_PAUSED || pipeline->stopping) {
+        enum ending ending = stroke == STROKE_FINISHED ? ENDED_FINISHED
+                             : stroke == STROKE_PAUSED ? ENDED_PAUSED
+                                                       : ENDED_STOPPED;
+        end(pipeline, wind_up(pipeline, &error) ? ending : ENDED_FAILED, &error);
+    } else if (!carry_on(pipeline, stroke == STROKE_WAITING, &error)) {
+        end(pipeline, ENDED_FAILED, &error);
+    }
+}
+
+void pipeline_stop(struct pipeline *pipeline, bool drain)
+{
+    *(drain ? &pipeline->draining : &pipeline->stopping) = true;
+    wake(pipeline);
+}
+
+struct engine *pipeline_engine(const struct pipeline *pipeline)
+{
+    return pipeline->engine;
+}
+
+const struct manifest *pipeline_newest_checkpoint(const struct pipeline *pipeline)
+{
+    return &pipeline->newest;
+}

@@ -1,0 +1,99 @@
+#include "pipeline/pump.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+enum {
+    STROKE_STEPS = 1 << 16
+};
+
+static void change_job(struct engine *engine, const char *job_text)
+{
+    log_info("the changed settings take effect after record %s",
+             label_count(engine->router.counters.read).text);
+    decisions_make(
+        &engine->decisions,
+        (struct decision){.kind = DECISION_JOB, .step = engine->merge.step, .text = slice_of(job_text)});
+}
+
+/* A `fail` sink stops the job, unless the job changes at that very record. */
+static bool forgive_refusal(struct engine *engine, const struct pump_orders *orders)
+{
+    if (!engine->router.refused)
+        return false;
+    if (engine->interim && !engine->decisions.pending)
+        change_job(engine, orders->job_text);
+    engine->router.refused = !decisions_due(&engine->decisions, engine->merge.step);
+    return !engine->router.refused;
+}
+
+/* Replay has run out of input. */
+static bool end_replay(struct engine *engine, const struct partition *partition, struct error *error)
+{
+    if (!engine->decisions.pending)
+        return outlets_stop_catching_up(&engine->outlets, error);
+    return error_set(error, ERROR_STATE,
+                     "%s ends after record %" PRIu64 ", but the job had read further before it stopped; "
+                     "restore the input, or start over with --fresh",
+                     partition ? partition->name : "the input", engine->router.counters.read);
+}
+
+static bool relieve(struct engine *engine, const struct pump_orders *orders, const struct halt *halt,
+                    bool replaying, enum stroke *stroke, struct error *error)
+{
+    bool draining = orders->draining && !replaying, pauses;
+    if (intake_can_fill(&engine->intake, !draining && !orders->holding))
+        return true;
+    if (!draining &&
+        (orders->holding || (replaying && halt->partition && halt->partition->status == READ_UNAVAILABLE))) {
+        *stroke = STROKE_WAITING;
+        return true;
+    }
+    if (replaying)
+        return end_replay(engine, halt->partition, error);
+    if (!decider_relieve(&engine->decider, halt, draining, &pauses, error))
+        return false;
+    *stroke = pauses ? STROKE_PAUSED : engine->decisions.pending ? STROKE_BUSY : STROKE_WAITING;
+    return true;
+}
+
+bool pump_stroke(struct engine *engine, const struct pump_orders *orders, enum stroke *stroke,
+                 struct error *error)
+{
+    *stroke = STROKE_BUSY;
+    /* A sink knows that it has caught up only once it has been given the lines. */
+    if (outlets_are_catching_up(&engine->outlets) && !outlets_flush(&engine->outlets, error))
+        return false;
+    bool replaying = engine_is_replaying(engine), finished = merge_is_finished(&engine->merge);
+    /* Even if the wall clock steps back, nothing arrives late. */
+    if (engine->job->time.type == TIME_ARRIVAL && !finished)
+        engine->intake.arrival_ms = time_max(engine->intake.arrival_ms, engine->router.watermark_ms + 1);
+    if (!intake_fill(&engine->intake, !orders->holding && (replaying || !orders->draining), error))
+        return false;
+    if (!replaying && !finished && engine->interim)
+        change_job(engine, orders->job_text);
+    else if (!replaying && !finished)
+        decider_consider(&engine->decider);
+
+    /* An interim job goes a record at a time, so that it ends at the very one where replay does. */
+    struct halt halt;
+    if (!merge_run(&engine->merge, engine->interim ? 1 : STROKE_STEPS, &halt, error))
+        return forgive_refusal(engine, orders);
+    switch (halt.reason) {
+    case HALT_STARVED:
+        return relieve(engine, orders, &halt, replaying, stroke, error);
+    case HALT_NEEDS_CLOCK:
+        /* The first run would have journalled this reading before any line that came of it. */
+        decider_read_clock(&engine->decider);
+        return true;
+    case HALT_JOB_CHANGES:
+        *stroke = STROKE_JOB_CHANGES;
+        return true;
+    case HALT_FINISHED:
+        *stroke = STROKE_FINISHED;
+        return outlets_stop_catching_up(&engine->outlets, error);
+    default:
+        return true;
+    }
+}

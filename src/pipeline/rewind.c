@@ -1,0 +1,19 @@
+#include "pipeline/rewind.h"
+
+#include "sink/sink.h"
+
+bool rewind_complete(const struct job *job, struct checkpoints *checkpoints, struct journal *journal,
+                     struct manifest *manifest, struct error *error)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (!sink_withdraw(&job->sinks[stream], manifest->progress.sinks[stream], error))
+            return false;
+
+    /* The journalled input is read again, but what the clock and the old job made of it is void. */
+    journal_add_decision(journal,
+                         &(struct decision){.kind = DECISION_REWIND, .step = manifest->progress.step});
+    manifest->progress.decisions_from = manifest->journal_end = journal_end(journal);
+    manifest->rewound = false;
+    return journal_flush(journal, error) && journal_sync(journal, error) &&
+           checkpoints_republish(checkpoints, manifest, error);
+}

@@ -1,0 +1,11 @@
+/* Making an older checkpoint current. The rewind commits first and cuts the outputs back after, so
+ * if it is killed in between, whoever comes next completes it. */
+#pragma once
+
+#include "job/job.h"
+#include "recovery/checkpoints.h"
+
+/* Cuts the outputs back to the newest checkpoint, `manifest`, which is marked as rewound, and
+ * commits it again without the mark. */
+bool rewind_complete(const struct job *job, struct checkpoints *checkpoints, struct journal *journal,
+                     struct manifest *manifest, struct error *error);

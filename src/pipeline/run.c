@@ -1,0 +1,182 @@
+#include "pipeline/run.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "pipeline/preflight.h"
+#include "pipeline/summary.h"
+
+enum {
+    PROGRESS_MS = 500
+};
+
+struct run {
+    const struct command *command;
+    uv_loop_t loop;
+    uv_signal_t terminate, interrupt;
+    uv_timer_t progress;
+    struct pipeline *pipeline;
+    int64_t started_ms;
+    uint64_t read_at_progress;
+    bool ok;
+    struct error *error;
+};
+
+static void on_signal(uv_signal_t *signal, int number)
+{
+    (void)number;
+    struct run *run = signal->data;
+    pipeline_stop(run->pipeline, run->command->drain || run->command->job->state.temporary);
+}
+
+static void on_progress(uv_timer_t *timer)
+{
+    struct run *run = timer->data;
+    const struct engine *engine = pipeline_engine(run->pipeline);
+    uint64_t read = engine->router.counters.read;
+    summary_show_progress(engine, (read - run->read_at_progress) * 1000 / PROGRESS_MS);
+    run->read_at_progress = read;
+}
+
+/* The line would get in the way of anything else that the terminal shows or takes. */
+static bool wants_progress(const struct job *job)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (job->sinks[stream].type == SINK_STDERR ||
+            (job->sinks[stream].type == SINK_STDOUT && isatty(STDOUT_FILENO)))
+            return false;
+    for (size_t i = 0; i < job->source_count; i++)
+        if (job->sources[i].type == SOURCE_STDIN && isatty(STDIN_FILENO))
+            return false;
+    return isatty(STDERR_FILENO);
+}
+
+static void open_handles(struct run *run)
+{
+    run->terminate.data = run->interrupt.data = run->progress.data = run;
+    uv_signal_init(&run->loop, &run->terminate);
+    uv_signal_init(&run->loop, &run->interrupt);
+    uv_timer_init(&run->loop, &run->progress);
+    uv_signal_start(&run->terminate, on_signal, SIGTERM);
+    /* A second Ctrl-C kills, which the state survives. */
+    uv_signal_start_oneshot(&run->interrupt, on_signal, SIGINT);
+}
+
+static void close_all(struct run *run)
+{
+    pipeline_close(run->pipeline);
+    uv_close((uv_handle_t *)&run->terminate, NULL);
+    uv_close((uv_handle_t *)&run->interrupt, NULL);
+    uv_close((uv_handle_t *)&run->progress, NULL);
+    signal(SIGTERM, SIG_IGN); /* Another must not spoil the exit code. */
+    log_erase_progress();
+}
+
+static void on_ended(void *context, struct pipeline *pipeline, enum ending ending, const struct error *error)
+{
+    struct run *run = context;
+    *run->error = *error;
+    run->ok = ending != ENDED_FAILED &&
+              summary_close(pipeline, ending, clock_steady_ms() - run->started_ms, run->error);
+    close_all(run);
+}
+
+static bool move_aside(const struct job *job, struct error *error)
+{
+    struct buffer suffix = {0};
+    buffer_append_string(&suffix, ".before-");
+    timestamp_print(&suffix, &(struct time_format){TIME_PATTERN, "%Y%m%d-%H%M%S"}, clock_wall_ms());
+    /* The state goes first, since that takes the lock, and so spares a job that is running. */
+    bool ok = !path_exists(job->state.directory) ||
+              checkpoints_move_aside(job->state.directory, buffer_string(&suffix), error);
+    for (enum stream stream = 0; ok && stream < STREAM_COUNT; stream++)
+        ok = sink_move_aside(&job->sinks[stream], buffer_string(&suffix), error);
+    buffer_free(&suffix);
+    return ok;
+}
+
+static bool outputs_are_unused(const struct job *job, struct error *error)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (!sink_check_unused(&job->sinks[stream], error))
+            return false;
+    return true;
+}
+
+/* A job that is to start from nothing is checked against its input before anything is written. */
+static bool prepare(struct run *run, struct error *error)
+{
+    const struct job *job = run->command->job;
+    if (!run->command->fresh && checkpoints_exist(job->state.directory))
+        return true;
+    return preflight_check(job, &run->loop, NULL, error) &&
+           (!run->command->fresh || move_aside(job, error)) && outputs_are_unused(job, error);
+}
+
+static void run_pipeline(struct run *run, struct pool *pool)
+{
+    const struct job *job = run->command->job;
+    struct pipeline_options options = {
+        .job = job,
+        .loop = &run->loop,
+        .pool = pool,
+        .state_directory = job->state.directory,
+        .memory_bytes = (size_t)job->state.memory_bytes,
+        .only_partition = -1,
+        .trace = run->command->trace,
+    };
+    open_handles(run);
+    if (!pipeline_open(&options, (struct pipeline_listener){on_ended, run}, &run->pipeline, run->error)) {
+        close_all(run);
+    } else if (wants_progress(job)) {
+        run->read_at_progress = pipeline_engine(run->pipeline)->router.counters.read;
+        uv_timer_start(&run->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
+    }
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+}
+
+static bool open_loop(uv_loop_t *loop, struct error *error)
+{
+    int status = uv_loop_init(loop);
+    return status == 0 ||
+           error_set(error, ERROR_FAILED, "cannot start the event loop: %s", uv_strerror(status));
+}
+
+static void close_loop(uv_loop_t *loop)
+{
+    uv_run(loop, UV_RUN_DEFAULT); /* Whatever is still closing. */
+    uv_loop_close(loop);
+}
+
+bool run_job(const struct command *command, struct error *error)
+{
+    const struct job *job = command->job;
+    struct run run = {.command = command, .started_ms = clock_steady_ms(), .error = error};
+    if (!open_loop(&run.loop, error))
+        return false;
+    if (prepare(&run, error)) {
+        struct pool *pool = pool_create((size_t)job->threads);
+        run_pipeline(&run, pool);
+        pool_free(pool);
+    }
+    close_loop(&run.loop);
+
+    struct error leftover;
+    if (job->state.temporary && !path_remove(job->state.directory, &leftover))
+        log_warning("%s", leftover.message);
+    return run.ok;
+}
+
+bool run_check(const struct job *job, struct buffer *report, struct error *error)
+{
+    uv_loop_t loop;
+    if (!open_loop(&loop, error))
+        return false;
+    summary_describe_job(job, report);
+    bool ok = preflight_check(job, &loop, report, error);
+    close_loop(&loop);
+    return ok;
+}

@@ -1,0 +1,10 @@
+/* The process around a job: its loop, threads, signals and progress line. */
+#pragma once
+
+#include "job/command.h"
+
+/* `wmstream run`. Returns when the job has finished, paused, been stopped or failed. */
+bool run_job(const struct command *command, struct error *error);
+
+/* `wmstream check`. Appends what it understood to `report`, and changes nothing. */
+bool run_check(const struct job *job, struct buffer *report, struct error *error);

@@ -1,0 +1,86 @@
+#include "pipeline/startup.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+static bool outputs_hold(void *context, const struct manifest *manifest, struct error *error)
+{
+    const struct job *job = context;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (!sink_check_holds(&job->sinks[stream], manifest->progress.sinks[stream], false, error))
+            return false;
+    return true;
+}
+
+/* A different job is refused for what it is, before its outputs are found not to match. A damaged
+ * manifest is for the search to report. */
+static bool job_fits(const struct pipeline_options *options, struct error *error)
+{
+    uint64_t *ids = NULL;
+    size_t count = 0;
+    struct manifest newest = {0};
+    struct job *interim = NULL;
+    bool ok = !checkpoints_list(options->state_directory, &ids, &count, error) || count == 0 ||
+              !checkpoint_read(options->state_directory, ids[count - 1], &newest, error) ||
+              job_reconcile(options->job, newest.job, &interim, error);
+    if (interim)
+        job_free(interim);
+    manifest_free(&newest);
+    free(ids);
+    return ok;
+}
+
+bool startup_choose(const struct pipeline_options *options, struct checkpoints *checkpoints,
+                    struct manifest *manifest, struct error *error)
+{
+    struct checkpoint_test test = {outputs_hold, (void *)options->job};
+    return job_fits(options, error) && checkpoints_choose(checkpoints, test, manifest, error);
+}
+
+/* Its windows have all fired, so a source that is now to pause or follow would only bring late records. */
+static bool stays_finished(const struct job *job, const struct manifest *manifest, struct error *error)
+{
+    struct job *finished;
+    if (!job_from_stored(manifest->job, manifest->job_directory, job->state.directory, aggregate_signature_at,
+                         &finished, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->source_count; i++)
+        if (finished->sources[i].at_end == AT_END_FINISH && job->sources[i].at_end != AT_END_FINISH)
+            ok = error_set(
+                error, ERROR_STATE,
+                "%s was \"finish\" and is now \"%s\", but the job in %s has finished and its windows "
+                "cannot reopen; start over with --fresh, or go back with wmctl rewind",
+                job_setting_name(job, "source.at_end"),
+                job->sources[i].at_end == AT_END_PAUSE ? "pause" : "follow", job->state.directory);
+    job_free(finished);
+    return ok;
+}
+
+/* A file that is now followed goes to the journal from here on. An older checkpoint would take the
+ * journal's first chunk for the next, and miss what lay between. */
+static bool starts_journalling(const struct engine *engine, const struct progress *progress)
+{
+    for (size_t i = 0; i < progress->source_count; i++)
+        if (engine->intake.inputs[i].journalled && !progress->sources[i].journalled)
+            return true;
+    return false;
+}
+
+bool startup_review(struct engine *engine, const struct manifest *manifest, struct error *error)
+{
+    const struct progress *progress = &manifest->progress;
+    if (progress->finished)
+        return stays_finished(engine->job, manifest, error);
+    struct buffer where = {0};
+    if (progress->partition_count == 1)
+        buffer_printf(&where, ", %s at offset %" PRIu64, progress->partitions[0].name,
+                      progress->partitions[0].position.offset);
+    log_info("restored checkpoint %" PRIu64 ": %s records read%s, watermark %s", manifest->id,
+             label_count(progress->counters.read).text, buffer_string(&where),
+             label_time(progress->watermark_ms).text);
+    buffer_free(&where);
+    return !starts_journalling(engine, progress) ||
+           checkpoints_remove_before(engine->checkpoints, manifest->id, error);
+}

@@ -1,0 +1,163 @@
+#include "pipeline/summary.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+static void describe_window(const struct window_settings *window, struct buffer *out)
+{
+    static const char *const calendars[] = {
+        [CALENDAR_DAY] = "day", [CALENDAR_WEEK] = "week", [CALENDAR_MONTH] = "month"};
+    if (window->type == WINDOW_NONE)
+        buffer_append_string(out, "none, so each event passes through");
+    else if (window->type == WINDOW_SESSION)
+        buffer_printf(out, "sessions that end after a gap of %s", label_duration(window->gap_ms).text);
+    else if (window->calendar != CALENDAR_NONE)
+        buffer_printf(out, "each calendar %s", calendars[window->calendar]);
+    else if (window->type == WINDOW_TUMBLING)
+        buffer_printf(out, "tumbling, %s long", label_duration(window->size_ms).text);
+    else
+        buffer_printf(out, "sliding, %s long, one every %s", label_duration(window->size_ms).text,
+                      label_duration(window->slide_ms).text);
+    if (window->offset_ms)
+        buffer_printf(out, ", offset by %s", label_duration(window->offset_ms).text);
+    if (window->allowed_lateness_ms)
+        buffer_printf(out, ", updated for %s after firing", label_duration(window->allowed_lateness_ms).text);
+}
+
+static void describe_watermark(const struct watermark_settings *watermark, struct buffer *out)
+{
+    buffer_printf(out, "%s behind the highest time", label_duration(watermark->delay_ms).text);
+    if (watermark->type == WATERMARK_PUNCTUATED)
+        buffer_append_string(out, " of the events that satisfy `when`");
+    if (watermark->type == WATERMARK_PER_FILE)
+        buffer_append_string(out, ", moving at the end of each file");
+    if (watermark->interval_ms != DURATION_UNSET)
+        buffer_printf(out, ", moving every %s", label_duration(watermark->interval_ms).text);
+}
+
+static void describe_names(const char *title, const struct named_expr *named, size_t count,
+                           struct buffer *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_string(out, i ? ", " : title);
+        text_append_printable(out, slice_of(named[i].name));
+    }
+}
+
+void summary_describe_job(const struct job *job, struct buffer *out)
+{
+    buffer_append_string(out, "Job:\n  windows: ");
+    describe_window(&job->window, out);
+    buffer_append_string(out, "\n  watermark: ");
+    describe_watermark(&job->watermark, out);
+    describe_names("\n  keys: ", job->query->keys, job->query->key_count, out);
+    describe_names("\n  columns: ", job->query->columns, job->query->column_count, out);
+    buffer_append_string(out, "\n  time zone: ");
+    text_append_printable(out, slice_of(job->timezone));
+    buffer_append_string(out, "\n  results go to: ");
+    text_append_printable(out, slice_of(job->sinks[STREAM_OUTPUT].name));
+    buffer_append_string(out, "\n  state: ");
+    text_append_printable(out, slice_of(job->state.temporary ? "temporary" : job->state.directory));
+    buffer_append_byte(out, '\n');
+}
+
+void summary_show_progress(const struct engine *engine, uint64_t records_a_second)
+{
+    const struct counters *counters = &engine->router.counters;
+    log_progress("%s read (%s/s), %s results, %s late, watermark %s", label_count(counters->read).text,
+                 label_count(records_a_second).text, label_count(counters->results).text,
+                 label_count(counters->late).text, label_time(engine->router.watermark_ms).text);
+}
+
+static void append_count(struct buffer *out, uint64_t count, const char *what,
+                         const struct sink_settings *kept_in)
+{
+    if (count == 0)
+        return;
+    buffer_printf(out, ", %s %s", label_count(count).text, what);
+    if (kept_in && kept_in->type == SINK_FILE)
+        buffer_printf(out, " (in %s)", kept_in->path);
+}
+
+static void log_counters(const struct engine *engine, const char *verb, int64_t elapsed_ms)
+{
+    const struct counters *counters = &engine->router.counters;
+    struct buffer line = {0};
+    buffer_printf(&line, "%s read, %s accepted", label_count(counters->read).text,
+                  label_count(counters->accepted).text);
+    if (counters->partly_late)
+        buffer_printf(&line, " (%s partly late)", label_count(counters->partly_late).text);
+    append_count(&line, counters->filtered, "filtered", NULL);
+    append_count(&line, counters->late, "late", &engine->job->sinks[STREAM_LATE]);
+    append_count(&line, counters->rejected, "rejected", &engine->job->sinks[STREAM_REJECTED]);
+    append_count(&line, counters->in_gap, "in gaps between windows", NULL);
+    log_info("%s after %s: %s; %s results", verb, label_span(elapsed_ms).text, buffer_string(&line),
+             label_count(counters->results).text);
+    buffer_free(&line);
+}
+
+static void advise_on_lateness(const struct engine *engine)
+{
+    const struct job *job = engine->job;
+    const struct router *router = &engine->router;
+    uint64_t judged = router->counters.accepted + router->counters.late + router->counters.in_gap;
+    if (router->counters.late * 100 <= judged)
+        return;
+    double percent = 100.0 * (double)router->counters.late / (double)judged;
+    int64_t delay_ms = histogram_covering_ms(&router->needed_delay_ms, 0.99);
+    if (delay_ms <= job->watermark.delay_ms) {
+        log_warning("%.1f%% of the events were late, though the delay now set covers their disorder; "
+                    "`idle` or `quiet` may have moved the watermark past them",
+                    percent);
+        return;
+    }
+    log_warning(
+        "%.1f%% of the events were late; setting %s to %s would have kept 99%%. If the files are "
+        "not in time order, try the per_file watermark; if a bad time pushed the watermark ahead, max_jump",
+        percent, job_setting_name(job, "watermark.delay"), label_duration(delay_ms).text);
+}
+
+static void log_open_windows(const struct manifest *newest)
+{
+    const struct progress *progress = &newest->progress;
+    if (progress->next_window.end_ms != TIME_END)
+        log_info("checkpoint %" PRIu64
+                 " keeps the open windows; the next ends at %s, and the watermark is %s",
+                 newest->id, label_time(progress->next_window.end_ms).text,
+                 label_time(progress->watermark_ms).text);
+}
+
+static void log_already_finished(struct engine *engine)
+{
+    log_info(
+        "this job has already finished, so there is nothing to do; --fresh runs it again from the start");
+    if (intake_has_grown(&engine->intake))
+        log_warning("its input has grown since; to take up what is added from run to run, start over with "
+                    "--fresh and set source.at_end to \"pause\"");
+}
+
+bool summary_close(const struct pipeline *pipeline, enum ending ending, int64_t elapsed_ms,
+                   struct error *error)
+{
+    static const char *const verbs[] = {
+        [ENDED_FINISHED] = "finished", [ENDED_PAUSED] = "paused", [ENDED_STOPPED] = "stopped"};
+    struct engine *engine = pipeline_engine(pipeline);
+    if (ending == ENDED_ALREADY) {
+        log_already_finished(engine);
+        return true;
+    }
+    log_counters(engine, verbs[ending], elapsed_ms);
+    advise_on_lateness(engine);
+    if (ending != ENDED_FINISHED && engine->checkpoints)
+        log_open_windows(pipeline_newest_checkpoint(pipeline));
+
+    const struct router *router = &engine->router;
+    if (ending == ENDED_STOPPED || router->counters.read == 0 ||
+        router->counters.rejected < router->counters.read)
+        return true;
+    struct slice reason = router->first_reason.length ? buffer_slice(&router->first_reason)
+                                                      : slice_of("see the rejected records");
+    return error_set(error, ERROR_FAILED, "every record was rejected: %.*s%s", SLICE_ARGUMENTS(reason),
+                     engine->checkpoints ? "; once the job is mended, run it with --fresh" : "");
+}
