@@ -3,7 +3,9 @@
  * S1. Writes and checkpoints take effect in the order queued, so a checkpoint holds exactly what was
  *     queued before it.
  * S2. Reads see every write queued, whether or not it has been applied.
- * S3. The working database is scratch: only checkpoints are durable. After one failure, everything fails. */
+ * S3. The working database is scratch: only checkpoints are durable. After one failure, everything fails.
+ *
+ * One thread uses a store. Only store_await_checkpoint may be called from another. */
 #pragma once
 
 #include <stdint.h>
@@ -24,6 +26,32 @@ bool store_open(const char *directory, enum store_mode mode, size_t memory_bytes
                 struct error *error);
 /* Drops what is still queued. */
 void store_close(struct store *store);
+
+/* Writes copy their arguments, and wait while the queue is full. A failure shows in a later call. */
+void store_put(struct store *store, struct slice key, struct slice value);
+void store_delete(struct store *store, struct slice key);
+
+/* Names one more key to delete with an entry, or returns false. It runs on the writer's thread. */
+typedef bool store_companion(struct slice key, struct slice value, struct buffer *companion);
+
+/* Deletes the keys in [from, until). `companion` may be NULL. */
+void store_delete_range(struct store *store, struct slice from, struct slice until,
+                        store_companion *companion);
+
+/* False if a write has failed so far. */
+bool store_check(struct store *store, struct error *error);
+
+bool store_get(struct store *store, struct slice key, struct buffer *value, bool *found, struct error *error);
+
+/* Reads [from, until) in order, as it stood when the scan began. An entry is borrowed until the next.
+ * A failure ends the entries early, and only store_scan_end tells. */
+struct store_scan;
+struct store_scan *store_scan_begin(struct store *store, struct slice from, struct slice until);
+bool store_scan_next(struct store_scan *scan, struct slice *key, struct slice *value);
+bool store_scan_end(struct store_scan *scan, struct error *error);
+
+/* Sets the ERROR_STATE for an entry that does not decode, and returns false. */
+bool store_damaged(const struct store *store, const char *what, struct error *error);
 
 /* The stream's progress (watermarks, offsets and counters), kept beside the state that it describes. */
 bool store_put_progress(struct store *store, struct slice progress, struct error *error);

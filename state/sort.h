@@ -1,0 +1,28 @@
+/* Puts a table's entries in order of key: a radix sort on eight bytes of the keys at a time. */
+#pragma once
+
+#include "state/table.h"
+
+struct __attribute__((packed, aligned(4))) sort_item {
+    uint64_t word; /* Scratch. */
+    uint32_t index;
+};
+
+enum {
+    SORT_BYTES_PER_ITEM = 2 * sizeof(struct sort_item)
+};
+
+/* Fills one item for each entry. */
+void sort_table(const struct table *table, struct sort_item *items);
+
+/* The eight bytes of a key from `offset`, padded with zeros, as a number that compares as they do.
+ * It reads all eight if the key has any of them. */
+static inline uint64_t sort_word(struct slice key, size_t offset)
+{
+    uint64_t word;
+    if (key.length <= offset)
+        return 0;
+    memcpy(&word, key.data + offset, sizeof word);
+    size_t length = key.length - offset;
+    return be64toh(word) & (length < sizeof word ? ~(UINT64_MAX >> 8 * length) : UINT64_MAX);
+}
