@@ -1,0 +1,121 @@
+#include "source/kind.h"
+
+static const struct source_kind *const kinds[SOURCE_KAFKA + 1] = {
+    [SOURCE_FILE] = NULL,
+};
+
+bool source_create(const struct source_options *options, struct source **source, struct error *error)
+{
+    const struct source_kind *kind = kinds[options->settings->type];
+    *source = memory_zeroed(1, kind->size);
+    **source = (struct source){.kind = kind, .options = *options};
+    if (kind->create(*source, error))
+        return true;
+    source_close(*source);
+    *source = NULL;
+    return false;
+}
+
+void source_close(struct source *source)
+{
+    source->kind->close(source);
+}
+
+bool source_is_live(const struct source *source)
+{
+    return source->live;
+}
+
+bool source_is_reopenable(const struct source *source)
+{
+    return source->reopenable;
+}
+
+static bool refuse_memory(const struct source *source, struct error *error)
+{
+    return error_set(error, ERROR_STATE,
+                     "what the state directory says about %s cannot be understood; use the version of "
+                     "wmstream that wrote it, or start over with --fresh",
+                     source->options.settings->name);
+}
+
+bool source_restore(struct source *source, struct slice saved, struct error *error)
+{
+    return saved.length == 0 || (source->kind->restore && source->kind->restore(source, saved)) ||
+           refuse_memory(source, error);
+}
+
+bool source_recall(struct source *source, struct slice note, struct error *error)
+{
+    return (source->kind->recall && source->kind->recall(source, note)) || refuse_memory(source, error);
+}
+
+void source_save(const struct source *source, struct buffer *saved)
+{
+    if (source->kind->save)
+        source->kind->save(source, saved);
+}
+
+bool source_start(struct source *source, const struct position *positions, size_t count, struct error *error)
+{
+    return source->kind->start(source, positions, count, error);
+}
+
+size_t source_partition_count(const struct source *source)
+{
+    return source->kind->partition_count ? source->kind->partition_count(source) : 1;
+}
+
+void source_partition_name(const struct source *source, size_t partition, struct buffer *name)
+{
+    if (source->kind->partition_name)
+        source->kind->partition_name(source, partition, name);
+    else
+        buffer_append_string(name, source->options.settings->name);
+}
+
+bool source_read(struct source *source, size_t partition, enum read_status *status, struct chunk *chunk,
+                 struct buffer *note, struct error *error)
+{
+    *status = READ_EMPTY;
+    if (!source->kind->read(source, partition, status, chunk, note, error))
+        return false;
+    if (*status == READ_CHUNK && chunk->name.length == 0)
+        source_partition_name(source, partition, &chunk->name);
+    return true;
+}
+
+bool source_awaits_sync(const struct source *source)
+{
+    return source->awaits_sync;
+}
+
+void source_synced(struct source *source)
+{
+    source->awaits_sync = false;
+    if (source->kind->synced)
+        source->kind->synced(source);
+}
+
+void source_committed(struct source *source, const struct position *positions, size_t count)
+{
+    if (source->kind->committed)
+        source->kind->committed(source, positions, count);
+}
+
+const char *source_trouble(const struct source *source)
+{
+    return source->trouble;
+}
+
+uint64_t source_backlog(const struct source *source, size_t partition)
+{
+    return source->kind->backlog ? source->kind->backlog(source, partition) : 0;
+}
+
+bool source_inspect(struct source *source, const struct position *positions, size_t count, bool *grown,
+                    struct error *error)
+{
+    *grown = false;
+    return !source->kind->inspect || source->kind->inspect(source, positions, count, grown, error);
+}
