@@ -1,0 +1,46 @@
+"""Fixtures for the system tests. A failure is reported with its seed and what the last programs said."""
+
+import os
+import random
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Workspace  # noqa: E402
+
+PROCESSES_REPORTED = 3
+
+
+@pytest.fixture
+def work(tmp_path, tmp_path_factory):
+    """A directory to work in. Programs still running there when the test ends are killed."""
+    workspace = Workspace(tmp_path, tmp_path_factory.mktemp("logs"))
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture
+def seed():
+    """The same on every run, unless WMSTREAM_SEED gives another number or says `random`."""
+    setting = os.environ.get("WMSTREAM_SEED", "1")
+    return random.randrange(2**32) if setting == "random" else int(setting)
+
+
+@pytest.fixture
+def rng(seed, request):
+    """A random number generator of the test's own: each parameter of a test gets a different one."""
+    return random.Random(f"{seed} {request.node.name}")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    fixtures = getattr(item, "funcargs", None) or {}
+    if not report.failed:
+        return
+    if "work" in fixtures:
+        for process in fixtures["work"].processes[-PROCESSES_REPORTED:]:
+            report.sections.append(("standard error", f"{process}\n{process.stderr[-4000:]}"))
+    if "seed" in fixtures:
+        report.sections.append(("to replay", f"WMSTREAM_SEED={fixtures['seed']} tools/test '{item.nodeid}'"))
