@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #include "base/error.h"
 
@@ -14,6 +15,9 @@ int64_t zone_offset_ms(int64_t time_ms);
 /* The instant of a wall-clock time. One that occurs twice gives the earlier; one that is skipped
  * moves forward by the length of the gap. */
 int64_t zone_instant_ms(int64_t local_ms);
+
+/* For strftime. Unlike the rest, it takes libc's lock. */
+struct tm zone_break_down(int64_t time_ms);
 
 enum calendar_unit {
     CALENDAR_NONE,
