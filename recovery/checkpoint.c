@@ -1,7 +1,9 @@
 /* Reading a state directory, and copying from it. */
 #include "recovery/checkpoints.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
 
 #include "recovery/layout.h"
 #include "recovery/segments.h"
@@ -97,6 +99,18 @@ static bool has_piece(const char *state_directory, uint64_t id, enum piece piece
 bool checkpoint_is_retired(const char *state_directory, uint64_t id)
 {
     return !has_piece(state_directory, id, PIECE_MANIFEST) && !has_piece(state_directory, id, PIECE_NEWEST);
+}
+
+bool checkpoint_pin(const char *state_directory, uint64_t id, int *pin, struct error *error)
+{
+    char *path = checkpoint_manifest_path(state_directory, id);
+    bool ok = file_open(path, O_RDONLY, pin, error);
+    if (ok)
+        flock(*pin, LOCK_SH); /* Where there are no locks, no job can be running. */
+    else
+        error->kind = ERROR_STATE;
+    free(path);
+    return ok;
 }
 
 char *checkpoint_manifest_path(const char *state_directory, uint64_t id)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -336,16 +337,39 @@ static bool discard(struct checkpoints *checkpoints, size_t index, struct error 
            directory_sync(checkpoints->directory, error) && remove_piece(checkpoints, id, PIECE_STORE, error);
 }
 
+static bool discard_unless_pinned(struct checkpoints *checkpoints, uint64_t id, struct error *error)
+{
+    char *path = checkpoint_manifest_path(checkpoints->state_directory, id);
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    bool pinned = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0;
+    bool ok = pinned || checkpoints_remove(checkpoints, id, id + 1, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    free(path);
+    return ok;
+}
+
+static bool discard_unwanted(struct checkpoints *checkpoints, const struct state_settings *settings,
+                             uint64_t journal_end, struct error *error)
+{
+    size_t count = checkpoints->kept_count;
+    struct kept *wanted = memory_zeroed(count + 1, sizeof *wanted);
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = checkpoints->kept[i];
+    bool ok = true;
+    for (size_t index; ok && (index = retention_pick(wanted, count, settings, journal_end)) < count;) {
+        ok = discard_unless_pinned(checkpoints, wanted[index].id, error);
+        memmove(wanted + index, wanted + index + 1, (--count - index) * sizeof *wanted);
+    }
+    free(wanted);
+    return ok;
+}
+
 bool checkpoints_retire(struct checkpoints *checkpoints, const struct state_settings *settings,
                         struct journal *journal, uint64_t journal_end, struct error *error)
 {
-    for (;;) {
-        size_t index = retention_pick(checkpoints->kept, checkpoints->kept_count, settings, journal_end);
-        if (index == checkpoints->kept_count)
-            break;
-        if (!discard(checkpoints, index, error))
-            return false;
-    }
+    if (!discard_unwanted(checkpoints, settings, journal_end, error))
+        return false;
     /* A rewind's checkpoint may reach further back than older ones do. */
     uint64_t needed_from = journal_end;
     for (size_t i = 0; i < checkpoints->kept_count; i++)
@@ -354,10 +378,13 @@ bool checkpoints_retire(struct checkpoints *checkpoints, const struct state_sett
     return journal_trim(journal, needed_from, error);
 }
 
-bool checkpoints_remove_before(struct checkpoints *checkpoints, uint64_t id, struct error *error)
+bool checkpoints_remove(struct checkpoints *checkpoints, uint64_t first, uint64_t end, struct error *error)
 {
-    while (checkpoints->kept_count > 0 && checkpoints->kept[0].id < id)
-        if (!discard(checkpoints, 0, error))
+    for (size_t i = 0; i < checkpoints->kept_count && checkpoints->kept[i].id < end;) {
+        if (checkpoints->kept[i].id < first)
+            i++;
+        else if (!discard(checkpoints, i, error))
             return false;
+    }
     return true;
 }

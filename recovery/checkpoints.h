@@ -4,7 +4,7 @@
  * C2. A checkpoint never changes, and its id is never used again.
  * C3. The working database is scratch: each start rebuilds it from a checkpoint.
  * C4. A damaged checkpoint falls back, loudly, to an older one. With none left, the start is refused.
- * C5. One process writes, by a lock that dies with it. Readers need none. */
+ * C5. One process writes, by a lock that dies with it. Readers never wait for it, nor it for them. */
 #pragma once
 
 #include "recovery/journal.h"
@@ -23,6 +23,10 @@ bool checkpoint_read(const char *state_directory, uint64_t id, struct manifest *
 
 /* After a failure to read or check it: whether that is only because retention has removed it. */
 bool checkpoint_is_retired(const char *state_directory, uint64_t id);
+
+/* Keeps retention from removing the checkpoint and its journal, until `*pin`, a descriptor, is
+ * closed. Read the manifest afterwards: it may have gone just before. */
+bool checkpoint_pin(const char *state_directory, uint64_t id, int *pin, struct error *error);
 
 /* Its manifest, and the directory of its RocksDB files, as owned strings. */
 char *checkpoint_manifest_path(const char *state_directory, uint64_t id);
@@ -75,12 +79,12 @@ bool checkpoints_publish(struct checkpoints *checkpoints, struct manifest *manif
 
 /* Removes the checkpoints that `settings` no longer keep, and the journal behind the rest. To keep
  * the journal (which ends at `journal_end`) within its limit, history gives way first, then all
- * but the newest checkpoint. */
+ * but the newest checkpoint. One that is pinned waits for a later call. */
 bool checkpoints_retire(struct checkpoints *checkpoints, const struct state_settings *settings,
                         struct journal *journal, uint64_t journal_end, struct error *error);
 
-/* Removes every checkpoint older than `id`. */
-bool checkpoints_remove_before(struct checkpoints *checkpoints, uint64_t id, struct error *error);
+/* Removes the checkpoints with ids in [first, end), pinned or not. */
+bool checkpoints_remove(struct checkpoints *checkpoints, uint64_t first, uint64_t end, struct error *error);
 
 /* Commits `manifest`, an older checkpoint's with any changes, under a new id and with the same files. */
 bool checkpoints_republish(struct checkpoints *checkpoints, struct manifest *manifest, struct error *error);

@@ -20,8 +20,12 @@ struct manifest {
     char *identity;      /* Random; made with checkpoint 0 and the same ever after. */
     char *job;           /* The job's text and directory. */
     char *job_directory;
+    char *state_directory; /* Absolute: where the job had its state. It tells a copy from the original. */
+    /* Made by `wmctl save`, so the outputs may have stayed behind. A job that starts from it clears it. */
+    bool savepoint;
     /* Made by a rewind, whose outputs may not have been cut back yet. The next checkpoint clears it. */
     bool rewound;
+    uint64_t rewound_to;      /* If so, the checkpoint that it repeats. */
     uint64_t oldest_fallback; /* The id that the last rewind made, or 0. Filled in on publishing. */
     struct progress progress;
     uint64_t journal_end; /* The journal was on disk up to here. */

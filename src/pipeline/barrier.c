@@ -54,6 +54,7 @@ bool barrier_begin(struct barrier *barrier, struct engine *engine, const char *j
         .identity = string_copy(engine->identity),
         .job = string_copy(job_text),
         .job_directory = string_copy(engine->job->directory),
+        .state_directory = realpath(engine->intake.options.state_directory, NULL),
     };
     barrier->in_flight = hand_over(engine, &barrier->manifest, error) &&
                          ((errno = pthread_create(&barrier->thread, NULL, commit, barrier)) == 0 ||

@@ -20,8 +20,7 @@ static char *new_identity(void)
     return string_format("%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
 }
 
-/* The store and the manifest each hold the progress, so files from another checkpoint show. */
-static bool check_store(struct store *store, const char *directory, const struct manifest *manifest,
+bool engine_check_store(struct store *store, const char *directory, const struct manifest *manifest,
                         struct error *error)
 {
     struct buffer packed = {0};
@@ -46,7 +45,7 @@ static bool open_store(struct engine *engine, const struct pipeline_options *opt
         return false;
     return store_open(directory, manifest ? STORE_EXISTING : STORE_CREATE, eighths(options, 2),
                       &engine->store, error) &&
-           (!manifest || check_store(engine->store, options->state_directory, manifest, error));
+           (!manifest || engine_check_store(engine->store, options->state_directory, manifest, error));
 }
 
 static bool open_journal(struct engine *engine, const struct pipeline_options *options,

@@ -38,5 +38,9 @@ bool engine_start(struct engine *engine, const struct progress *progress, struct
 /* The outlets must have been flushed. Free the progress either way. */
 bool engine_capture(struct engine *engine, struct progress *progress, struct error *error);
 
+/* The store and the manifest each hold the progress, so files from another checkpoint show. */
+bool engine_check_store(struct store *store, const char *directory, const struct manifest *manifest,
+                        struct error *error);
+
 /* Whether decisions or lines from before a crash are still to be gone through again. */
 bool engine_is_replaying(const struct engine *engine);

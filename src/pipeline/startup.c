@@ -4,11 +4,20 @@
 
 #include "base/log.h"
 
+/* A job that starts from a savepoint need not bring its output files along. */
+static bool stayed_behind(const struct job *job, const struct manifest *manifest, enum stream stream)
+{
+    struct error used;
+    return manifest->savepoint && job->sinks[stream].type == SINK_FILE &&
+           sink_check_unused(&job->sinks[stream], &used);
+}
+
 static bool outputs_hold(void *context, const struct manifest *manifest, struct error *error)
 {
     const struct job *job = context;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (!sink_check_holds(&job->sinks[stream], manifest->progress.sinks[stream], false, error))
+        if (!stayed_behind(job, manifest, stream) &&
+            !sink_check_holds(&job->sinks[stream], manifest->progress.sinks[stream], false, error))
             return false;
     return true;
 }
@@ -31,11 +40,37 @@ static bool job_fits(const struct pipeline_options *options, struct error *error
     return ok;
 }
 
+/* Makes a savepoint the state of this job. That is committed before any output is begun anew, or a
+ * crash would leave a file that is neither missing nor the one that the checkpoint counts. */
+static bool adopt_savepoint(const struct pipeline_options *options, struct checkpoints *checkpoints,
+                            struct manifest *manifest, struct error *error)
+{
+    const struct job *job = options->job;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct sink_position *position = &manifest->progress.sinks[stream];
+        if (!stayed_behind(job, manifest, stream))
+            continue;
+        if (position->lines > 0)
+            log_warning("%s did not come with the savepoint, so it starts empty, without the %s lines "
+                        "written before",
+                        job->sinks[stream].path, label_count(position->lines).text);
+        *position = (struct sink_position){0};
+    }
+    free(manifest->job_directory);
+    free(manifest->state_directory);
+    manifest->job_directory = string_copy(job->directory);
+    manifest->state_directory = realpath(options->state_directory, NULL);
+    manifest->savepoint = false;
+    return checkpoints_republish(checkpoints, manifest, error) &&
+           checkpoints_remove(checkpoints, 0, manifest->id, error);
+}
+
 bool startup_choose(const struct pipeline_options *options, struct checkpoints *checkpoints,
                     struct manifest *manifest, struct error *error)
 {
     struct checkpoint_test test = {outputs_hold, (void *)options->job};
-    return job_fits(options, error) && checkpoints_choose(checkpoints, test, manifest, error);
+    return job_fits(options, error) && checkpoints_choose(checkpoints, test, manifest, error) &&
+           (!manifest->savepoint || adopt_savepoint(options, checkpoints, manifest, error));
 }
 
 /* Its windows have all fired, so a source that is now to pause or follow would only bring late records. */
@@ -82,5 +117,5 @@ bool startup_review(struct engine *engine, const struct manifest *manifest, stru
              label_time(progress->watermark_ms).text);
     buffer_free(&where);
     return !starts_journalling(engine, progress) ||
-           checkpoints_remove_before(engine->checkpoints, manifest->id, error);
+           checkpoints_remove(engine->checkpoints, 0, manifest->id, error);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "pipeline/explain.h"
 
 static void describe_window(const struct window_settings *window, struct buffer *out)
 {
@@ -99,33 +100,20 @@ static void log_counters(const struct engine *engine, const char *verb, int64_t 
 
 static void advise_on_lateness(const struct engine *engine)
 {
-    const struct job *job = engine->job;
-    const struct router *router = &engine->router;
-    uint64_t judged = router->counters.accepted + router->counters.late + router->counters.in_gap;
-    if (router->counters.late * 100 <= judged)
-        return;
-    double percent = 100.0 * (double)router->counters.late / (double)judged;
-    int64_t delay_ms = histogram_covering_ms(&router->needed_delay_ms, 0.99);
-    if (delay_ms <= job->watermark.delay_ms) {
-        log_warning("%.1f%% of the events were late, though the delay now set covers their disorder; "
-                    "`idle` or `quiet` may have moved the watermark past them",
-                    percent);
-        return;
-    }
-    log_warning(
-        "%.1f%% of the events were late; setting %s to %s would have kept 99%%. If the files are "
-        "not in time order, try the per_file watermark; if a bad time pushed the watermark ahead, max_jump",
-        percent, job_setting_name(job, "watermark.delay"), label_duration(delay_ms).text);
+    struct buffer advice = {0};
+    if (explain_lateness(engine->job, &engine->router.counters, &engine->router.needed_delay_ms, &advice))
+        log_warning("%s", buffer_string(&advice));
+    buffer_free(&advice);
 }
 
-static void log_open_windows(const struct manifest *newest)
+static void log_open_windows(const struct job *job, const struct manifest *newest)
 {
-    const struct progress *progress = &newest->progress;
-    if (progress->next_window.end_ms != TIME_END)
-        log_info("checkpoint %" PRIu64
-                 " keeps the open windows; the next ends at %s, and the watermark is %s",
-                 newest->id, label_time(progress->next_window.end_ms).text,
-                 label_time(progress->watermark_ms).text);
+    if (newest->progress.next_window.end_ms == TIME_END)
+        return;
+    struct buffer outlook = {0};
+    explain_next_window(job, &newest->progress, &outlook);
+    log_info("checkpoint %" PRIu64 " keeps the open windows. %s", newest->id, buffer_string(&outlook));
+    buffer_free(&outlook);
 }
 
 static void log_already_finished(struct engine *engine)
@@ -150,7 +138,7 @@ bool summary_close(const struct pipeline *pipeline, enum ending ending, int64_t 
     log_counters(engine, verbs[ending], elapsed_ms);
     advise_on_lateness(engine);
     if (ending != ENDED_FINISHED && engine->checkpoints)
-        log_open_windows(pipeline_newest_checkpoint(pipeline));
+        log_open_windows(engine->job, pipeline_newest_checkpoint(pipeline));
 
     const struct router *router = &engine->router;
     if (ending == ENDED_STOPPED || router->counters.read == 0 ||
