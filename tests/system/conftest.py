@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "oracle")
 
 from harness import Workspace  # noqa: E402
 

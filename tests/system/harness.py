@@ -249,6 +249,10 @@ class Job:
         """The committed checkpoints, oldest first. Cheap enough to poll, and empty before the first run."""
         return sorted(int(path.stem) for path in self.state.glob("checkpoints/*.manifest"))
 
+    def holds_lock(self, process):
+        """Whether this process was the last to lock the state. By then it handles signals."""
+        return read_bytes(self.state / "wmstream.lock").split() == [str(process.pid).encode()]
+
     def has_checkpointed(self, records):
         """Whether the newest checkpoint has read at least so many records."""
         return bool(self.checkpoint_ids()) and self.counters()["read"] >= records

@@ -1,0 +1,245 @@
+"""What a job must emit, worked out in the most obvious way: each window keeps a list of its events.
+
+It shares no code with the engine. Its expressions are a field, or for a condition `field operator literal`.
+"""
+
+import json
+import math
+import operator
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from typing import Any
+
+Object = dict[str, Any]
+Span = tuple[int, int]
+Key = tuple[tuple[int, Any], ...]
+
+COUNTERS = ("read", "accepted", "filtered", "late", "partly_late", "rejected", "in_gap", "results")
+UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt}
+
+
+def match(pattern: str, text: str) -> tuple[str, ...]:
+    found = re.fullmatch(pattern, text)
+    assert found, f"the model does not understand {text!r}"
+    return found.groups()
+
+
+def duration_ms(settings: Object, name: str) -> int:
+    number, unit = match(r"(-?\d+)(ms|s|m|h|d)", settings.get(name, "0ms"))
+    return int(number) * UNITS_MS[unit]
+
+
+def parse(line: str) -> Any:
+    """JSON with every digit kept, or None if it is not JSON."""
+    try:
+        return json.loads(line, parse_float=Decimal)
+    except ValueError:
+        return None
+
+
+def holds(condition: str | None, record: Object) -> bool:
+    if condition is None:
+        return True
+    name, comparison, literal = match(r"(\S+) (\S+) (.+)", condition)
+    value = record.get(name)
+    return value is not None and COMPARISONS[comparison](value, parse(literal.replace("'", '"')))
+
+
+def ranked(value: Any) -> tuple[int, Any]:
+    """Null sorts before booleans, then numbers, then text; and true is not 1."""
+    return {type(None): 0, bool: 1, int: 2, Decimal: 2, str: 3}[type(value)], value
+
+
+def key_of(job: Object, record: Object) -> Key:
+    return tuple(ranked(record.get(name)) for name in job.get("key", []))
+
+
+@dataclass
+class Near:
+    """Equal to any number within a relative tolerance."""
+
+    value: float
+    tolerance: float
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, int | Decimal) and abs(float(other) - self.value) <= self.tolerance * abs(self.value)
+
+
+def exact_sum(values: list[Any]) -> Any:
+    with localcontext() as context:
+        context.prec = 100
+        return sum(values)
+
+
+def stddev(values: list[Any]) -> Near | None:
+    return Near(math.sqrt(statistics.variance(map(Fraction, values))), 1e-14) if len(values) > 1 else None
+
+
+def percentile(values: list[Any], fraction: str) -> Near:
+    rank = max(1, math.ceil(Fraction(fraction) * len(values)))
+    return Near(float(sorted(values)[rank - 1]), 0.01)
+
+
+def count_distinct(values: list[Any]) -> int:
+    return len(set(map(ranked, values)))
+
+
+# Each takes the values that are not null, in order of event time and then of arrival.
+AGGREGATES: dict[str, Callable[..., Any]] = {
+    "count": len,
+    "sum": exact_sum,
+    "min": min,
+    "max": max,
+    "avg": lambda values: Near(float(Fraction(exact_sum(values)) / len(values)), 1e-14),
+    "stddev": stddev,
+    "first": lambda values: values[0],
+    "last": lambda values: values[-1],
+    "count_distinct": count_distinct,
+    "approx_count_distinct": lambda values: Near(count_distinct(values), 0.03),
+    "percentile": percentile,
+    "collect": list,
+}
+
+
+@dataclass(order=True)
+class Event:
+    time: int
+    arrival: int
+    record: Object
+
+
+def aggregate(call: str, events: list[Event]) -> Any:
+    function, arguments = match(r"(\w+)\((.*)\)", call)
+    if not arguments:
+        return len(events)
+    name, *parameters = arguments.split(", ")
+    events = [event for event in events if event.record.get(name) is not None]
+    if not events:
+        return 0 if "count" in function else None
+    if function == "first_arrived":
+        return min(events, key=lambda event: event.arrival).record[name]
+    return AGGREGATES[function]([event.record[name] for event in sorted(events)], *parameters)
+
+
+def result_row(job: Object, span: Span, events: list[Event]) -> Object:
+    row = {"window_start": span[0], "window_end": span[1]}
+    row |= {name: events[0].record.get(name) for name in job.get("key", [])}
+    return row | {name: aggregate(call, events) for name, call in job["aggregates"].items()}
+
+
+@dataclass
+class Window:
+    span: Span
+    events: list[Event] = field(default_factory=list)
+    emitted: bool = False
+    replaces: list[Span] = field(default_factory=list)
+
+
+class Model:
+    """A job, run over all its records. A record is None if it could not be read."""
+
+    def __init__(self, job: Object, records: list[Object | None]) -> None:
+        self.job = job
+        self.lateness_ms = duration_ms(job["window"], "allowed_lateness")
+        self.watermark: float = -math.inf
+        self.open: dict[Key, dict[Span, Window]] = defaultdict(dict)
+
+        self.rows: list[Object] = []
+        self.late: list[tuple[int, float]] = []  # The record's index, and the watermark that it met.
+        self.rejected: list[int] = []
+        self.counters = dict.fromkeys(COUNTERS, 0)
+        self.rows_after = [0]  # How many rows have been emitted after so many records.
+        self.most_open_keys = 0
+
+        for index, record in enumerate(records):
+            self.take(index, record)
+            self.rows_after.append(len(self.rows))
+        self.advance(math.inf)
+
+    def take(self, index: int, record: Object | None) -> None:
+        self.counters["read"] += 1
+        time = record and record.get(self.job["time"]["field"])
+        if record is None or not isinstance(time, int):
+            self.counters["rejected"] += 1
+            self.rejected.append(index)
+            return
+        passes = holds(self.job.get("where"), record)
+        self.counters[self.place(Event(time, index, record)) if passes else "filtered"] += 1
+        settings = self.job.get("watermark", {})
+        if holds(settings.get("when"), record):
+            self.advance(time - duration_ms(settings, "delay") - 1)
+
+    def is_due(self, span: Span) -> bool:
+        return self.watermark >= span[1] - 1
+
+    def is_closed(self, span: Span) -> bool:
+        return self.watermark >= span[1] - 1 + self.lateness_ms
+
+    def place(self, event: Event) -> str:
+        """Adds an event to its windows, and returns the name of the counter that it belongs in."""
+        windows = self.open[key_of(self.job, event.record)]
+        if self.job["window"]["type"] == "session":
+            spans = [self.merge_session(windows, event.time)]
+        else:
+            spans = self.aligned_spans(event.time)
+        joined = [span for span in spans if not self.is_closed(span)]
+        for span in joined:
+            window = windows.setdefault(span, Window(span))
+            window.events.append(event)
+            if self.is_due(span):
+                self.emit(window, "late")
+        if joined:
+            self.counters["partly_late"] += len(joined) < len(spans)
+            return "accepted"
+        if event.time + self.lateness_ms <= self.watermark:
+            self.late.append((event.arrival, self.watermark))
+            return "late"
+        return "in_gap"
+
+    def aligned_spans(self, time: int) -> list[Span]:
+        settings = self.job["window"]
+        size = duration_ms(settings, "size")
+        slide = duration_ms(settings, "slide") or size
+        last_start = time - (time - duration_ms(settings, "offset")) % slide
+        return sorted((start, start + size) for start in range(last_start, time - size, -slide))
+
+    def merge_session(self, windows: dict[Span, Window], time: int) -> Span:
+        start, end = time, time + duration_ms(self.job["window"], "gap")
+        touched = sorted(span for span in windows if span[0] <= end and start <= span[1])
+        if not touched:
+            return start, end
+        merged = Window((min(start, touched[0][0]), max(end, touched[-1][1])))
+        for part in map(windows.pop, touched):
+            merged.events += part.events
+            merged.replaces += [part.span] if part.emitted and part.span != merged.span else part.replaces
+        windows[merged.span] = merged
+        return merged.span
+
+    def advance(self, watermark: float) -> None:
+        if watermark <= self.watermark:
+            return
+        self.watermark = watermark
+        self.open = defaultdict(dict, {key: windows for key, windows in self.open.items() if windows})
+        self.most_open_keys = max(self.most_open_keys, len(self.open))
+        due = [(span, key) for key, windows in self.open.items() for span in windows if self.is_due(span)]
+        for span, key in sorted(due, key=lambda pair: (pair[0][1], pair[1])):
+            if not self.open[key][span].emitted:
+                self.emit(self.open[key][span], "on_time")
+            if self.is_closed(span):
+                del self.open[key][span]
+
+    def emit(self, window: Window, firing: str) -> None:
+        row = result_row(self.job, window.span, window.events)
+        if self.lateness_ms:
+            row["firing"] = firing
+        if window.replaces:
+            row["replaces"] = [list(span) for span in window.replaces]
+        window.emitted, window.replaces = True, []
+        self.rows.append(row)
+        self.counters["results"] += 1
