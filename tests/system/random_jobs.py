@@ -35,14 +35,18 @@ def ticks(rng: Random, tick_ms: int, low: int, high: int) -> str:
 
 
 def random_window(rng: Random, kind: str, tick_ms: int) -> Object:
-    window = {"type": kind, "gap" if kind == "session" else "size": ticks(rng, tick_ms, 1, 12)}
+    window = {"type": kind}
+    if kind == "session":
+        window["gap"] = ticks(rng, tick_ms, 1, 6)
+    else:
+        window["size"] = ticks(rng, tick_ms, 1, 12)
     if kind == "sliding":
         window["slide"] = ticks(rng, tick_ms, 1, 8)
     if kind != "session" and rng.random() < 0.5:
         period_ms = int(window.get("slide", window["size"]).removesuffix("ms"))
         window["offset"] = f"{rng.randint(1 - period_ms, period_ms - 1)}ms"
     if rng.random() < 0.5:
-        window["allowed_lateness"] = ticks(rng, tick_ms, 1, 25)
+        window["allowed_lateness"] = ticks(rng, tick_ms, 1, rng.choice([5, 40, 40]))
     return window
 
 
@@ -85,10 +89,10 @@ def random_lines(rng: Random, tick_ms: int, count: int) -> list[str]:
     """A stream that mostly moves forward, with pauses, stragglers and a few unusable lines."""
     keys = rng.sample(KEYS, rng.randint(1, 6))
     now = rng.choice([0, -count // 2, -(10**9), 1_700_000_000_000 // tick_ms])
-    disorder = rng.choice([3, 15, 40])
+    disorder = rng.choice([4, 20, 40])
     lines = []
     for _ in range(count):
-        now += rng.choices([0, 1, 3, 30], [40, 45, 13, 2])[0]
+        now += rng.choices([0, 1, 3, 30], [40, 45, 14, 1])[0]
         behind = rng.randint(0, disorder) if rng.random() < 0.4 else 0
         lines.append(random_line(rng, (now - behind) * tick_ms + rng.choice([-1, 0, 0, 1]), keys))
         if rng.random() < 0.01:
