@@ -44,6 +44,15 @@ bool text_is_utf8(struct slice text)
     return true;
 }
 
+struct slice text_head(struct slice text, size_t most_bytes)
+{
+    if (text.length <= most_bytes)
+        return text;
+    while (most_bytes && (text.data[most_bytes] & 0xc0) == 0x80)
+        most_bytes--;
+    return (struct slice){text.data, most_bytes};
+}
+
 /* Copies `text`, escaping control characters (C1 and DEL too), malformed bytes and, in JSON, the
  * quote and the backslash. */
 static void append_escaped(struct buffer *out, struct slice text, bool json)

@@ -9,6 +9,8 @@
  */
 size_t text_character_length(struct slice text);
 bool text_is_utf8(struct slice text);
+/* As much of the start as fits, without splitting a character. */
+struct slice text_head(struct slice text, size_t most_bytes);
 
 /* As a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD. */
 void text_append_json(struct buffer *out, struct slice text);

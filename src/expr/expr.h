@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/instant.h"
 #include "base/value.h"
 
 struct expr;
@@ -11,16 +12,19 @@ struct expr;
 struct expr_context {
     const struct value *inputs;
     int64_t event_time_ms;
-    int64_t watermark_ms;         /* For templates on records. */
+    int64_t watermark_ms;         /* For templates on records, */
+    struct slice record;          /* and so is this. */
     struct arena *arena;          /* Takes the text that evaluation makes. */
     struct expr_scratch *scratch; /* One for each thread, made on first use. NULL to begin with. */
-    struct buffer
-        *problem; /* A failed evaluation appends its reason, such as: money is "abc", not a number */
+    /* A failed evaluation appends its reason, such as: money is "abc", not a number. May be NULL. */
+    struct buffer *problem;
 };
 
 void expr_scratch_free(struct expr_scratch *scratch);
 
 bool expr_evaluate(const struct expr *expr, struct expr_context *context, struct value *result);
+/* For a line that is due whatever its expressions make of it: a failure gives null. */
+struct value expr_evaluate_or_null(const struct expr *expr, struct expr_context *context);
 /* The result is a number or null. */
 bool expr_evaluate_number(const struct expr *expr, struct expr_context *context, struct value *result);
 /* Null counts as false. */
@@ -28,3 +32,10 @@ bool expr_test(const struct expr *expr, struct expr_context *context, bool *hold
 
 /* True if the expression is just one of its inputs, which a hot loop can then take directly. */
 bool expr_is_input(const struct expr *expr, size_t *input);
+
+/* Null before the watermark first moves, and at the end of time. */
+static inline struct value value_of_watermark(int64_t watermark_ms)
+{
+    return watermark_ms == TIME_NONE || watermark_ms == TIME_END ? (struct value){0}
+                                                                 : value_of_integer(watermark_ms);
+}

@@ -50,6 +50,17 @@ enum row_input {
     ROW_FIRST_KEY,
 };
 
+enum rejection_input {
+    REJECTION_REASON,
+    REJECTION_SOURCE,
+    REJECTION_OFFSET,
+    REJECTION_RECORD,
+    REJECTION_INPUTS,
+};
+
+extern const char *const row_input_names[ROW_FIRST_KEY];
+extern const char *const rejection_input_names[REJECTION_INPUTS];
+
 struct template;
 
 struct query {
@@ -73,8 +84,10 @@ struct query {
     const struct expr *having, *top_by;
 
     /* For results, on rows. For late records, and the output of a job with no window, on records.
-     * For rejected records the inputs are reason, source, offset and record. */
+     * For rejected records, on the rejection's inputs. */
     const struct template *templates[STREAM_COUNT];
+
+    struct expr_pool *pool; /* Owns the expressions and the names. */
 };
 
 /* An error is an ERROR_USAGE that points at the column. `*setting` then says in which setting, such

@@ -1,0 +1,254 @@
+#include "expr/operators.h"
+
+#include "base/text.h"
+#include "base/timestamp.h"
+
+static enum operator_name operator_of(const struct expr *expr)
+{
+    return (enum operator_name)(expr->operation - operators);
+}
+
+/* `and` and `or`, of any number of operands. Those after a decisive one are not evaluated. */
+static bool evaluate_junction(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    bool decisive = operator_of(expr) == OPERATOR_OR, unknown = false;
+    for (size_t i = 0; i < expr->operand_count; i++) {
+        if (!expr_evaluate_condition(expr->operands[i], context, result))
+            return false;
+        if (result->type == VALUE_NULL)
+            unknown = true;
+        else if (result->boolean == decisive)
+            return true;
+    }
+    return unknown ? yield_null(result) : true;
+}
+
+static bool evaluate_not(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    return expr_evaluate_condition(expr->operands[0], context, result) &&
+           (result->type == VALUE_NULL || yield(result, value_of_boolean(!result->boolean)));
+}
+
+static bool evaluate_is_null(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    return expr_evaluate(expr->operands[0], context, result) &&
+           yield(result, value_of_boolean(result->type == VALUE_NULL));
+}
+
+/* Beside a time, text in quotes is a time too: event_time >= '2025-04-18'. */
+static bool is_time_literal(const struct expr *expr, const struct expr *other)
+{
+    return other->type == TYPE_TIME && expr_is_text_literal(expr);
+}
+
+static const char *read_time_literal(const struct expr *expr, int64_t *time_ms)
+{
+    return timestamp_read(&(struct time_format){.style = TIME_ISO8601}, &expr->constant, time_ms);
+}
+
+static bool evaluate_beside(const struct expr *expr, const struct expr *other, struct expr_context *context,
+                            struct value *result)
+{
+    int64_t time_ms;
+    if (UNLIKELY(is_time_literal(expr, other)) && !read_time_literal(expr, &time_ms))
+        return yield(result, value_of_integer(time_ms));
+    return expr_evaluate(expr, context, result);
+}
+
+static bool check_comparable(const struct expr *expr, const struct expr *other, struct error *error)
+{
+    int64_t time_ms;
+    if (expr->operation == &constant_operation && expr->constant.type == VALUE_NULL)
+        return error_set(error, ERROR_USAGE,
+                         "a comparison with null never holds; write is null or is not null");
+    if (is_time_literal(expr, other))
+        return !read_time_literal(expr, &time_ms) ||
+               error_set(error, ERROR_USAGE, "expected a time, such as '2025-04-18 06:27:40'");
+    return other->type != TYPE_NUMBER || expr_check_type(expr, TYPE_NUMBER, error);
+}
+
+static bool prepare_comparison(struct expr *expr, const struct expr **culprit, struct error *error)
+{
+    const struct expr *first = expr->operands[0];
+    for (size_t i = 1; i < expr->operand_count; i++)
+        if (!check_comparable(*culprit = first, expr->operands[i], error) ||
+            !check_comparable(*culprit = expr->operands[i], first, error))
+            return false;
+    return true;
+}
+
+/* Flat formats give only text, so text equals the number or the boolean that it spells. */
+static bool values_equal(const struct value *a, const struct value *b)
+{
+    if (a->type == VALUE_TEXT && b->type == VALUE_TEXT)
+        return slice_equal(a->text, b->text);
+    struct number x, y;
+    if (value_to_number(a, &x) && value_to_number(b, &y))
+        return number_compare(x, y) == 0;
+    bool p, q;
+    if (value_to_boolean(a, &p) && value_to_boolean(b, &q))
+        return p == q;
+    return value_compare(a, b) == 0;
+}
+
+/* `=`, `!=` and `in`. */
+static bool evaluate_equality(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    struct value sought, candidate;
+    if (!evaluate_beside(expr->operands[0], expr->operands[1], context, &sought))
+        return false;
+    if (sought.type == VALUE_NULL)
+        return yield_null(result);
+    bool if_found = operator_of(expr) != OPERATOR_UNEQUAL, unknown = false;
+    for (size_t i = 1; i < expr->operand_count; i++) {
+        if (!evaluate_beside(expr->operands[i], expr->operands[0], context, &candidate))
+            return false;
+        if (candidate.type == VALUE_NULL)
+            unknown = true;
+        else if (values_equal(&sought, &candidate))
+            return yield(result, value_of_boolean(if_found));
+    }
+    return unknown ? yield_null(result) : yield(result, value_of_boolean(!if_found));
+}
+
+/* Two fields that both spell numbers are ordered as numbers. Text that the job itself wrote or made is text.
+ */
+static bool order_values(const struct expr *expr, struct expr_context *context, const struct value *a,
+                         const struct value *b, int *order)
+{
+    const struct expr *left = expr->operands[0], *right = expr->operands[1];
+    bool texts = a->type == VALUE_TEXT && b->type == VALUE_TEXT;
+    bool may_be_numbers = !texts || (left->type != TYPE_TEXT && right->type != TYPE_TEXT);
+    struct number x, y;
+    if (LIKELY(may_be_numbers && value_to_number(a, &x) && value_to_number(b, &y)))
+        *order = number_compare(x, y);
+    else if (texts)
+        *order = slice_compare(a->text, b->text);
+    else if (value_to_number(a, &x))
+        return expr_fail_type(right, context, b, "a number");
+    else
+        return expr_fail_type(left, context, a, "a number");
+    return true;
+}
+
+static bool evaluate_ordering(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    struct value a, b;
+    if (!evaluate_beside(expr->operands[0], expr->operands[1], context, &a) ||
+        !evaluate_beside(expr->operands[1], expr->operands[0], context, &b))
+        return false;
+    if (a.type == VALUE_NULL || b.type == VALUE_NULL)
+        return yield_null(result);
+    int order = 0;
+    if (!order_values(expr, context, &a, &b, &order))
+        return false;
+    enum operator_name name = operator_of(expr);
+    if (order == 0)
+        return yield(result, value_of_boolean(name == OPERATOR_AT_MOST || name == OPERATOR_AT_LEAST));
+    return yield(result,
+                 value_of_boolean((order < 0) == (name == OPERATOR_LESS || name == OPERATOR_AT_MOST)));
+}
+
+static size_t after_character(struct slice text, size_t at)
+{
+    size_t length = text_character_length((struct slice){text.data + at, text.length - at});
+    return at + (length ? length : 1);
+}
+
+/* A mismatch returns only to the latest %, so the work is at most the two lengths' product. */
+static bool is_like(struct slice text, const char *pattern)
+{
+    const char *retry_pattern = NULL;
+    size_t at = 0, retry_at = 0;
+    while (at < text.length) {
+        bool escaped = pattern[0] == '\\' && pattern[1];
+        if (*pattern == '%') {
+            retry_pattern = ++pattern;
+            retry_at = at;
+            if (!*pattern)
+                return true;
+        } else if (*pattern == '_') {
+            pattern++;
+            at = after_character(text, at);
+        } else if (*pattern && pattern[escaped] == text.data[at]) {
+            pattern += 1 + escaped;
+            at++;
+        } else if (retry_pattern) {
+            pattern = retry_pattern;
+            at = retry_at = after_character(text, retry_at);
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "%")] == '\0';
+}
+
+static bool prepare_like(struct expr *expr, const struct expr **culprit, struct error *error)
+{
+    struct slice pattern;
+    return expr_literal_operand(expr, 1, &pattern, culprit, error);
+}
+
+static bool evaluate_like(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    return expr_evaluate_text(expr->operands[0], context, result) &&
+           (result->type == VALUE_NULL ||
+            yield(result, value_of_boolean(is_like(result->text, expr->operands[1]->constant.text.data))));
+}
+
+static bool evaluate_arithmetic(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    static bool (*const methods[])(struct number, struct number, struct number *) = {
+        [OPERATOR_ADD] = number_add,
+        [OPERATOR_SUBTRACT] = number_subtract,
+        [OPERATOR_MULTIPLY] = number_multiply,
+        [OPERATOR_DIVIDE] = number_divide,
+        [OPERATOR_REMAINDER] = number_remainder,
+    };
+    struct value a, b;
+    if (!expr_evaluate_number(expr->operands[0], context, &a) ||
+        !expr_evaluate_number(expr->operands[1], context, &b))
+        return false;
+    if (a.type == VALUE_NULL || b.type == VALUE_NULL)
+        return yield_null(result);
+    struct number number;
+    if (LIKELY(methods[operator_of(expr)](value_number(&a), value_number(&b), &number)))
+        return yield(result, value_of_number(number));
+    return b.coefficient == 0 ? yield_null(result)
+                              : expr_fail(expr, context, "is too large or too small a number");
+}
+
+static bool evaluate_negate(const struct expr *expr, struct expr_context *context, struct value *result)
+{
+    return expr_evaluate_number(expr->operands[0], context, result) &&
+           (result->type == VALUE_NULL ||
+            yield(result, value_of_number(number_negate(value_number(result)))));
+}
+
+#define LOGIC(function) .takes = TYPE_CONDITION, .gives = TYPE_CONDITION, .evaluate = (function)
+#define COMPARISON(function) .gives = TYPE_CONDITION, .evaluate = (function), .prepare = prepare_comparison
+#define ARITHMETIC(function) .takes = TYPE_NUMBER, .gives = TYPE_NUMBER, .evaluate = (function)
+
+const struct operation operators[OPERATOR_COUNT] = {
+    [OPERATOR_OR] = {.name = "or", LOGIC(evaluate_junction)},
+    [OPERATOR_AND] = {.name = "and", LOGIC(evaluate_junction)},
+    [OPERATOR_NOT] = {.name = "not", LOGIC(evaluate_not)},
+    [OPERATOR_EQUAL] = {.name = "=", COMPARISON(evaluate_equality)},
+    [OPERATOR_UNEQUAL] = {.name = "!=", COMPARISON(evaluate_equality)},
+    [OPERATOR_LESS] = {.name = "<", COMPARISON(evaluate_ordering)},
+    [OPERATOR_AT_MOST] = {.name = "<=", COMPARISON(evaluate_ordering)},
+    [OPERATOR_GREATER] = {.name = ">", COMPARISON(evaluate_ordering)},
+    [OPERATOR_AT_LEAST] = {.name = ">=", COMPARISON(evaluate_ordering)},
+    [OPERATOR_IN] = {.name = "in", COMPARISON(evaluate_equality)},
+    [OPERATOR_LIKE] = {.name = "like",
+                       .gives = TYPE_CONDITION,
+                       .evaluate = evaluate_like,
+                       .prepare = prepare_like},
+    [OPERATOR_IS_NULL] = {.name = "is", .gives = TYPE_CONDITION, .evaluate = evaluate_is_null},
+    [OPERATOR_ADD] = {.name = "+", ARITHMETIC(evaluate_arithmetic)},
+    [OPERATOR_SUBTRACT] = {.name = "-", ARITHMETIC(evaluate_arithmetic)},
+    [OPERATOR_MULTIPLY] = {.name = "*", ARITHMETIC(evaluate_arithmetic)},
+    [OPERATOR_DIVIDE] = {.name = "/", ARITHMETIC(evaluate_arithmetic)},
+    [OPERATOR_REMAINDER] = {.name = "%", ARITHMETIC(evaluate_arithmetic)},
+    [OPERATOR_NEGATE] = {.name = "-", ARITHMETIC(evaluate_negate)},
+};

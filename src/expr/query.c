@@ -1,0 +1,187 @@
+#include "expr/query.h"
+
+#include <stdio.h>
+
+#include "expr/parser.h"
+#include "expr/template.h"
+
+enum {
+    LONGEST_EXPRESSION_BYTES = 64 * 1024
+};
+
+struct compiler {
+    struct scope scope;
+    struct label *setting;
+    struct error *error;
+};
+
+static const char *keep(const struct compiler *compiler, const char *string)
+{
+    return arena_copy(&compiler->scope.query->pool->arena, slice_of(string)).data;
+}
+
+/* Moves on to the setting `name`, or to `name.member`. */
+static void enter(struct compiler *compiler, enum scope_kind kind, const char *name, const char *member)
+{
+    char *setting = member ? string_format("%s.%s", name, member) : string_copy(name);
+    compiler->scope.kind = kind;
+    compiler->scope.setting = keep(compiler, setting);
+    struct slice shown = text_head(slice_of(setting), sizeof compiler->setting->text - 1);
+    snprintf(compiler->setting->text, sizeof compiler->setting->text, "%.*s", SLICE_ARGUMENTS(shown));
+    free(setting);
+}
+
+static bool open_lexer(const struct compiler *compiler, const char *text, struct lexer *lexer)
+{
+    if (strlen(text) > LONGEST_EXPRESSION_BYTES)
+        return error_set(compiler->error, ERROR_USAGE, "longer than %s; shorten it",
+                         label_bytes(LONGEST_EXPRESSION_BYTES).text);
+    if (!text_is_utf8(slice_of(text)))
+        return error_set(compiler->error, ERROR_USAGE, "not UTF-8; save the job in that encoding");
+    *lexer = (struct lexer){
+        .text = keep(compiler, text), .arena = &compiler->scope.query->pool->arena, .error = compiler->error};
+    return true;
+}
+
+/* NULL text leaves `expr` as it is. */
+static bool compile(struct compiler *compiler, const char *text, enum expr_type needed,
+                    const struct expr **expr)
+{
+    struct lexer lexer;
+    return !text ||
+           (open_lexer(compiler, text, &lexer) &&
+            parse_expression(&compiler->scope, &lexer, lexer.text, NULL, expr) &&
+            (expr_check_type(*expr, needed, compiler->error) || lexer_blame(&lexer, (*expr)->spelling.data)));
+}
+
+static bool compile_setting(struct compiler *compiler, enum scope_kind kind, const char *setting,
+                            const char *text, enum expr_type needed, const struct expr **expr)
+{
+    enter(compiler, kind, setting, NULL);
+    return compile(compiler, text, needed, expr);
+}
+
+/* A result is one flat object, so its names must differ. */
+static bool check_name_is_free(const struct compiler *compiler, const char *name)
+{
+    const struct query *query = compiler->scope.query;
+    bool taken = strcmp(name, "replaces") == 0;
+    for (size_t i = 0; i < ROW_FIRST_KEY; i++)
+        taken |= strcmp(name, row_input_names[i]) == 0;
+    for (size_t i = 0; i < query->key_count; i++)
+        taken |= strcmp(name, query->keys[i].name) == 0;
+    for (size_t i = 0; i < query->column_count; i++)
+        taken |= strcmp(name, query->columns[i].name) == 0;
+    return !taken ||
+           error_set(compiler->error, ERROR_USAGE,
+                     "results already have a column named \"%s\"; give this one another name, as in "
+                     "{\"other_name\": \"expression\"}",
+                     name);
+}
+
+static const struct expr *field_expr(struct compiler *compiler, const char *name)
+{
+    struct expr *expr = expr_pool_add(compiler->scope.query->pool, &input_operation, slice_of(name), NULL, 0);
+    expr->input = scope_field(&compiler->scope, name);
+    return expr;
+}
+
+static bool compile_keys(struct compiler *compiler, const struct pairs *keys)
+{
+    struct query *query = compiler->scope.query;
+    query->keys = arena_zeroed(&query->pool->arena, keys->count, sizeof *query->keys);
+    for (size_t i = 0; i < keys->count; i++, query->key_count++) {
+        struct named_expr *key = &query->keys[i];
+        key->name = keep(compiler, keys->names[i]);
+        enter(compiler, SCOPE_RECORD, "key", keys->values[i] ? key->name : NULL);
+        if (!check_name_is_free(compiler, key->name) ||
+            !compile(compiler, keys->values[i], TYPE_ANY, &key->expr))
+            return false;
+        if (!key->expr)
+            key->expr = field_expr(compiler, key->name);
+    }
+    return true;
+}
+
+static bool compile_columns(struct compiler *compiler, const struct pairs *aggregates)
+{
+    struct query *query = compiler->scope.query;
+    query->columns = arena_zeroed(&query->pool->arena, aggregates->count, sizeof *query->columns);
+    for (size_t i = 0; i < aggregates->count; i++, query->column_count++) {
+        struct named_expr *column = &query->columns[i];
+        column->name = keep(compiler, aggregates->names[i]);
+        enter(compiler, SCOPE_ROW, "aggregates", column->name);
+        if (!check_name_is_free(compiler, column->name) ||
+            !compile(compiler, aggregates->values[i], TYPE_ANY, &column->expr))
+            return false;
+    }
+    return true;
+}
+
+static bool compile_for_records(struct compiler *compiler, const struct query_text *text)
+{
+    struct query *query = compiler->scope.query;
+    enter(compiler, SCOPE_RECORD, "time.field", NULL);
+    query->time_field = text->time_field ? scope_field(&compiler->scope, text->time_field) : SIZE_MAX;
+    return compile_setting(compiler, SCOPE_RECORD, "where", text->where, TYPE_CONDITION, &query->where) &&
+           compile_setting(compiler, SCOPE_RECORD, "watermark.when", text->when, TYPE_CONDITION,
+                           &query->when) &&
+           compile_keys(compiler, &text->keys);
+}
+
+static bool compile_for_rows(struct compiler *compiler, const struct query_text *text)
+{
+    struct query *query = compiler->scope.query;
+    return compile_columns(compiler, &text->aggregates) &&
+           compile_setting(compiler, SCOPE_ROW, "having", text->having, TYPE_CONDITION, &query->having) &&
+           compile_setting(compiler, SCOPE_ROW, "top.by", text->top_by, TYPE_ANY, &query->top_by);
+}
+
+static bool compile_templates(struct compiler *compiler, const struct query_text *text)
+{
+    const enum scope_kind kinds[STREAM_COUNT] = {
+        [STREAM_OUTPUT] = text->windowed ? SCOPE_ROW : SCOPE_RECORD,
+        [STREAM_LATE] = SCOPE_RECORD,
+        [STREAM_REJECTED] = SCOPE_REJECTION,
+    };
+    compiler->scope.in_template = true;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        if (!text->templates[stream])
+            continue;
+        enter(compiler, kinds[stream], stream_name(stream), "template");
+        compiler->scope.printed_only = stream == STREAM_LATE;
+        struct lexer lexer;
+        if (!open_lexer(compiler, text->templates[stream], &lexer) ||
+            !template_compile(&compiler->scope, &lexer, &compiler->scope.query->templates[stream]))
+            return false;
+    }
+    return true;
+}
+
+bool query_compile(const struct query_text *text, aggregate_catalog *catalog, struct query **query,
+                   struct label *setting, struct error *error)
+{
+    struct query *made = memory_zeroed(1, sizeof *made);
+    made->pool = memory_zeroed(1, sizeof *made->pool);
+    struct compiler compiler = {{.query = made, .catalog = catalog}, setting, error};
+    if (!compile_for_records(&compiler, text) || (text->windowed && !compile_for_rows(&compiler, text)) ||
+        !compile_templates(&compiler, text)) {
+        query_free(made);
+        return false;
+    }
+    scope_finish(&compiler.scope);
+    *query = made;
+    return true;
+}
+
+void query_free(struct query *query)
+{
+    if (!query)
+        return;
+    expr_pool_free(query->pool);
+    free(query->pool);
+    free(query->fields);
+    free(query->arguments);
+    free(query->calls);
+    free(query);
+}

@@ -1,0 +1,97 @@
+#include "format/results.h"
+
+#include <assert.h>
+
+#include "base/key.h"
+#include "format/top.h"
+
+struct results {
+    const struct query *query;
+    struct printer *printer;
+    struct top top;
+    struct span window; /* Of the last row. At first empty, which no row's is. */
+    enum firing firing;
+    struct arena arena;
+    struct expr_context context;
+    struct value inputs[];
+};
+
+struct results *results_create(const struct query *query, size_t top_count, struct printer *printer)
+{
+    assert(top_count == 0 || query->top_by);
+    size_t input_count = ROW_FIRST_KEY + query->key_count + query->call_count + query->column_count;
+    struct results *results = memory_zeroed(1, sizeof *results + input_count * sizeof(struct value));
+    results->query = query;
+    results->printer = printer;
+    results->top.limit = top_count;
+    results->context = (struct expr_context){.inputs = results->inputs, .arena = &results->arena};
+    return results;
+}
+
+void results_free(struct results *results)
+{
+    if (!results)
+        return;
+    top_free(&results->top);
+    arena_free(&results->arena);
+    expr_scratch_free(results->context.scratch);
+    free(results);
+}
+
+static void begin_firing(struct results *results, const struct row *row)
+{
+    static const char *const names[] = {
+        [FIRING_ON_TIME] = "on_time", [FIRING_EARLY] = "early", [FIRING_LATE] = "late"};
+    results->window = row->window;
+    results->firing = row->firing;
+    results->inputs[ROW_WINDOW_START] = value_of_integer(row->window.start_ms);
+    results->inputs[ROW_WINDOW_END] = value_of_integer(row->window.end_ms);
+    results->inputs[ROW_FIRING] = value_of_text(slice_of(names[row->firing]));
+}
+
+static void fill_inputs(struct results *results, const struct row *row)
+{
+    const struct query *query = results->query;
+    struct value *input = results->inputs + ROW_FIRST_KEY;
+    struct slice key = row->key;
+    /* Keys come from the store, and a damaged one must not stop the rest from being printed. */
+    for (size_t i = 0; i < query->key_count; i++, input++)
+        if (UNLIKELY(!key_take(&key, input, &results->arena)))
+            *input = (struct value){0};
+    for (size_t i = 0; i < query->call_count; i++)
+        *input++ = row->values[i];
+    for (size_t i = 0; i < query->column_count; i++, input++)
+        *input = expr_evaluate_or_null(query->columns[i].expr, &results->context);
+}
+
+/* Where the row's line goes, or NULL if it has none. */
+static struct lines *destination(struct results *results, struct lines *out)
+{
+    const struct query *query = results->query;
+    bool holds;
+    if (query->having && !(expr_test(query->having, &results->context, &holds) && holds))
+        return NULL;
+    if (results->top.limit == 0)
+        return out;
+    return top_offer(&results->top, expr_evaluate_or_null(query->top_by, &results->context));
+}
+
+void results_add(struct results *results, const struct row *row, struct lines *out)
+{
+    if (UNLIKELY(row->window.start_ms != results->window.start_ms ||
+                 row->window.end_ms != results->window.end_ms || row->firing != results->firing)) {
+        results_flush(results, out);
+        begin_firing(results, row);
+    }
+    fill_inputs(results, row);
+    struct lines *lines = destination(results, out);
+    if (lines)
+        printer_result(results->printer, row, results->inputs, lines);
+    if (results->arena.blocks)
+        arena_clear(&results->arena);
+}
+
+void results_flush(struct results *results, struct lines *out)
+{
+    top_release(&results->top, out);
+}
