@@ -1,0 +1,49 @@
+/* What the flat formats share. A record is a row of cells, and a field is the cell in its column. */
+#pragma once
+
+#include "format/kind.h"
+
+#define COLUMN_NONE SIZE_MAX
+
+struct columns {
+    struct slice *names;
+    size_t count;
+    size_t *of_field; /* For each of the query's fields, its column or COLUMN_NONE. */
+};
+
+/* Whether a column's name is the given one, but for case. */
+bool column_is_named(struct slice column, const char *name);
+
+/* Sets `of_field`. A column spelt just as the field is comes before one in another case. */
+void columns_bind(struct columns *columns, const struct query *query, struct arena *arena);
+
+/* The columns that format.fields lists. */
+struct columns columns_of_settings(const struct decoder *decoder, struct arena *arena);
+
+/* An ERROR_USAGE unless each field has a column. `origin` is what names them, such as "the header". */
+bool columns_cover(const struct columns *columns, const struct query *query, const char *origin,
+                   struct error *error);
+/* An ERROR_USAGE if two columns have an equal claim to be a field's. */
+bool columns_differ(const struct columns *columns, const struct query *query, const char *origin,
+                    struct error *error);
+
+/* A reader's row. The format fills `cells`, one for each column; those that a record lacks are empty. */
+struct cells {
+    struct columns columns;
+    struct slice *cells;
+    char decimal; /* As in the settings; but 0 only if a comma is to be taken for what it plainly is. */
+};
+
+struct cells cells_open(struct reader *reader, struct columns columns, bool commas_may_be_decimal);
+void cells_to_fields(const struct cells *row, struct reader *reader);
+struct members cells_to_members(const struct cells *row, struct reader *reader);
+
+/* The plan of a format whose columns the job itself gives. */
+struct fixed_columns {
+    struct columns columns;
+    struct arena arena;
+};
+
+/* A format_kind's `create` and `destroy`, for a plan made from format.fields. */
+bool fixed_columns_create(struct decoder *decoder, struct error *error);
+void fixed_columns_destroy(void *plan);

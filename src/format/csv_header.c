@@ -1,0 +1,232 @@
+/* A context is empty until a row has been seen. Then it is
+ *
+ *     settled: 0 or 1 | title count | delimiter | padded: 0 or 1 | text */
+#include "format/csv_header.h"
+
+#include "format/line.h"
+
+enum {
+    CONTEXT_TEXT_OFFSET = 4,
+    MOST_TITLES = 30,
+};
+
+struct csv_header csv_header_of(struct slice context)
+{
+    if (context.length < CONTEXT_TEXT_OFFSET)
+        return (struct csv_header){.dialect.delimiter = ','};
+    return (struct csv_header){
+        .settled = context.data[0],
+        .title_count = (uint8_t)context.data[1],
+        .dialect = {.delimiter = context.data[2], .padded = context.data[3]},
+        .text = {context.data + CONTEXT_TEXT_OFFSET, context.length - CONTEXT_TEXT_OFFSET},
+    };
+}
+
+/* The header's text may lie in the context that it replaces. */
+static void save_header(const struct csv_header *header, struct buffer *context)
+{
+    const char start[CONTEXT_TEXT_OFFSET] = {header->settled, (char)header->title_count,
+                                             header->dialect.delimiter, header->dialect.padded};
+    struct buffer saved = {0};
+    buffer_append(&saved, start, sizeof start);
+    buffer_append_slice(&saved, header->text);
+    buffer_free(context);
+    *context = saved;
+}
+
+/* A row, read as if it were the header. */
+struct candidate {
+    struct csv_dialect dialect;
+    struct columns columns; /* None, if the row is malformed. */
+    size_t named_count;     /* Of the job's fields. */
+};
+
+static struct candidate read_candidate(const struct query *query, struct slice row, char delimiter,
+                                       struct arena *arena)
+{
+    size_t most = 1;
+    for (size_t at = 0; at < row.length; at++)
+        most += row.data[at] == delimiter;
+    struct candidate candidate = {.dialect.delimiter = delimiter};
+    struct columns *columns = &candidate.columns;
+    columns->names = arena_zeroed(arena, most, sizeof *columns->names);
+    for (size_t at = 0; row.length > 0 && at <= row.length; at++) {
+        size_t start = at;
+        struct slice cell;
+        if (csv_cell_take(row, &at, (struct csv_dialect){delimiter, true}, arena, &cell)) {
+            columns->count = 0;
+            break;
+        }
+        candidate.dialect.padded |= at > start && (row.data[start] == ' ' || row.data[at - 1] == ' ');
+        columns->names[columns->count++] = csv_cell_trim(cell);
+    }
+    columns_bind(columns, query, arena);
+    for (size_t field = 0; field < query->field_count; field++)
+        candidate.named_count += columns->of_field[field] != COLUMN_NONE;
+    return candidate;
+}
+
+struct columns csv_header_columns(const struct decoder *decoder, const struct csv_header *header,
+                                  struct arena *arena)
+{
+    if (decoder->format->fields.count > 0)
+        return ((const struct fixed_columns *)decoder->plan)->columns;
+    return read_candidate(decoder->query, header->text, header->dialect.delimiter, arena).columns;
+}
+
+/* Higher for the row, or the delimiter, that gives more of the job's fields, and then more cells. */
+static uint64_t merit(const struct decoder *decoder, const struct candidate *candidate)
+{
+    size_t field_count = decoder->format->fields.count;
+    uint64_t fit = field_count > 0 ? candidate->columns.count == field_count : candidate->named_count;
+    return fit << 32 | candidate->columns.count;
+}
+
+static struct candidate best_candidate(const struct decoder *decoder, struct slice row, struct arena *arena)
+{
+    if (decoder->format->delimiter)
+        return read_candidate(decoder->query, row, decoder->format->delimiter, arena);
+    struct candidate best = read_candidate(decoder->query, row, USUAL_DELIMITERS[0], arena);
+    for (size_t i = 1; USUAL_DELIMITERS[i]; i++) {
+        struct candidate other = read_candidate(decoder->query, row, USUAL_DELIMITERS[i], arena);
+        if (merit(decoder, &other) > merit(decoder, &best))
+            best = other;
+    }
+    return best;
+}
+
+static bool is_header(const struct query *query, const struct candidate *candidate)
+{
+    if (query->field_count == 0)
+        return candidate->columns.count > 0;
+    return 2 * candidate->named_count > query->field_count ||
+           (query->time_field != SIZE_MAX && candidate->columns.of_field[query->time_field] != COLUMN_NONE);
+}
+
+static bool repeats_fields(struct strings fields, const struct columns *columns)
+{
+    for (size_t i = 0; i < fields.count; i++)
+        if (i == columns->count || !column_is_named(columns->names[i], fields.items[i]))
+            return false;
+    return true;
+}
+
+/* Takes in a row that is not blank. False if it is the first record, with no header above it. */
+static bool take_row(const struct decoder *decoder, struct csv_header *header, struct slice row,
+                     struct arena *arena)
+{
+    struct candidate candidate = best_candidate(decoder, row, arena);
+    struct strings fields = decoder->format->fields;
+    if (fields.count > 0 && !repeats_fields(fields, &candidate.columns)) {
+        *header = (struct csv_header){.settled = true, .dialect.delimiter = candidate.dialect.delimiter};
+        return false;
+    }
+    struct candidate best = read_candidate(decoder->query, header->text, header->dialect.delimiter, arena);
+    header->settled = fields.count > 0 || is_header(decoder->query, &candidate);
+    header->title_count += !header->settled;
+    if (header->settled || merit(decoder, &candidate) > merit(decoder, &best)) {
+        header->dialect = candidate.dialect;
+        header->text = row;
+    }
+    return true;
+}
+
+static bool refuse_titles(const struct decoder *decoder, const struct csv_header *header, struct arena *arena,
+                          struct error *error)
+{
+    struct columns columns = csv_header_columns(decoder, header, arena);
+    struct error missing = {0};
+    columns_cover(&columns, decoder->query, "the header", &missing);
+    const char *advice = columns.count < 2
+                             ? "If its delimiter is not a comma, semicolon or tab, set format.delimiter"
+                             : "If it has no header row, name its columns in format.fields";
+    return error_set(error, ERROR_USAGE, "%s%s%s", missing.message, missing.message[0] ? ". " : "", advice);
+}
+
+/* A file of one line with no delimiter, such as "No sales today", has no rows to lose. */
+static bool hides_rows(const struct decoder *decoder, const struct csv_header *header, struct arena *arena)
+{
+    return !header->settled &&
+           (header->title_count > 1 || csv_header_columns(decoder, header, arena).count > 1);
+}
+
+static size_t take_preamble(const struct decoder *decoder, struct csv_header *header, struct slice bytes,
+                            struct arena *arena)
+{
+    struct framing framing = decoder_framing(decoder);
+    size_t at = 0;
+    while (at < bytes.length && !header->settled && header->title_count <= MOST_TITLES) {
+        size_t length = framing_cut_record(&framing, (struct slice){bytes.data + at, bytes.length - at});
+        struct slice row = line_content((struct slice){bytes.data + at, length});
+        if (row.length > 0 && !take_row(decoder, header, row, arena))
+            break;
+        at += length;
+    }
+    return at;
+}
+
+static bool take_messages(const struct decoder *decoder, struct csv_header *header, const struct chunk *chunk,
+                          struct arena *arena, struct error *error)
+{
+    if (decoder->format->fields.count == 0)
+        return error_set(error, ERROR_USAGE,
+                         "messages have no CSV header; name the columns in format.fields");
+    for (size_t i = 0, start = 0; i < chunk->message_count && !header->settled;
+         start = chunk->messages[i++].end) {
+        struct slice row =
+            line_content((struct slice){chunk->bytes.data + start, chunk->messages[i].end - start});
+        if (row.length > 0)
+            take_row(decoder, header, row, arena);
+    }
+    return true;
+}
+
+static bool seek_header(const struct decoder *decoder, struct csv_header *header, const struct chunk *chunk,
+                        size_t *preamble_bytes, struct arena *arena, struct error *error)
+{
+    if (chunk->kind == CHUNK_MESSAGES)
+        return take_messages(decoder, header, chunk, arena, error);
+    if (chunk->kind == CHUNK_RECORDS)
+        *preamble_bytes = take_preamble(decoder, header, buffer_slice(&chunk->bytes), arena);
+    if (header->title_count > MOST_TITLES ||
+        (chunk->kind == CHUNK_FILE_END && hides_rows(decoder, header, arena)))
+        return refuse_titles(decoder, header, arena, error);
+    if (!header->settled)
+        return true;
+    struct columns columns = csv_header_columns(decoder, header, arena);
+    return columns_differ(&columns, decoder->query, "the header", error);
+}
+
+bool csv_header_prepare(const struct decoder *decoder, const struct chunk *chunk, struct buffer *context,
+                        size_t *preamble_bytes, struct error *error)
+{
+    struct csv_header header = csv_header_of(buffer_slice(context));
+    if (header.settled)
+        return true;
+    struct arena arena = {0};
+    bool ok = seek_header(decoder, &header, chunk, preamble_bytes, &arena, error);
+    arena_free(&arena);
+    if (ok && (header.settled || header.title_count > 0))
+        save_header(&header, context);
+    return ok;
+}
+
+bool csv_header_review(const struct decoder *decoder, struct slice context, struct buffer *layout,
+                       struct error *error)
+{
+    struct csv_header header = csv_header_of(context);
+    struct arena arena = {0};
+    bool ok = !hides_rows(decoder, &header, &arena) || refuse_titles(decoder, &header, &arena, error);
+    if (header.settled) {
+        buffer_append_string(layout, ", delimiter ");
+        text_append_json(layout, (struct slice){&header.dialect.delimiter, 1});
+        buffer_append_string(layout, header.text.length > 0 ? ", with a header" : ", with no header");
+        if (header.title_count > 0)
+            buffer_printf(layout, " below %d line%s of title", header.title_count,
+                          header.title_count > 1 ? "s" : "");
+        struct columns columns = csv_header_columns(decoder, &header, &arena);
+        ok = columns_cover(&columns, decoder->query, "the header", error);
+    }
+    arena_free(&arena);
+    return ok;
+}

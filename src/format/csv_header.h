@@ -1,0 +1,27 @@
+/* Finds a CSV file's header and delimiter, and keeps them in the partition's context.
+ *
+ * The header is the first row that names the time field, or most of the job's fields. The rows above it
+ * are titles. With format.fields, the first row only settles the delimiter, unless it repeats them.
+ * Each row is judged on its own, so the answer does not depend on where chunks end. */
+#pragma once
+
+#include "format/columns.h"
+#include "format/csv_cell.h"
+
+struct csv_header {
+    bool settled; /* Records may follow. */
+    uint8_t title_count;
+    struct csv_dialect dialect;
+    struct slice text; /* The header, if any. Until settled, the title that looks most like one. */
+};
+
+/* It borrows from the context. */
+struct csv_header csv_header_of(struct slice context);
+struct columns csv_header_columns(const struct decoder *decoder, const struct csv_header *header,
+                                  struct arena *arena);
+
+/* As in struct format_kind. */
+bool csv_header_prepare(const struct decoder *decoder, const struct chunk *chunk, struct buffer *context,
+                        size_t *preamble_bytes, struct error *error);
+bool csv_header_review(const struct decoder *decoder, struct slice context, struct buffer *layout,
+                       struct error *error);

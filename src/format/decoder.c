@@ -1,0 +1,224 @@
+#include "format/decoder.h"
+
+#include <assert.h>
+
+#include "format/evaluator.h"
+#include "format/line.h"
+#include "format/signature.h"
+
+static const struct format_kind *const kinds[] = {
+    [FORMAT_JSON] = &json_format,
+    [FORMAT_CSV] = &csv_format,
+    [FORMAT_TEXT] = &text_format,
+    [FORMAT_REGEX] = &regex_format,
+};
+
+bool decoder_create(const struct format_settings *format, const struct time_settings *time,
+                    const struct query *query, struct decoder **decoder, struct error *error)
+{
+    struct decoder *made = memory_zeroed(1, sizeof *made);
+    *made = (struct decoder){.kind = kinds[format->type], .format = format, .time = time, .query = query};
+    if (!made->kind->create(made, error)) {
+        decoder_free(made);
+        return false;
+    }
+    *decoder = made;
+    return true;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (decoder->plan)
+        decoder->kind->destroy(decoder->plan);
+    free(decoder);
+}
+
+struct framing decoder_framing(const struct decoder *decoder)
+{
+    return (struct framing){
+        .quoted = decoder->kind->quoted,
+        .delimiter = decoder->format->delimiter,
+        .max_record_bytes = (size_t)decoder->format->max_record_bytes,
+    };
+}
+
+bool decoder_prepare(const struct decoder *decoder, struct buffer *context, struct batch *batch,
+                     struct error *error)
+{
+    const struct chunk *chunk = &batch->chunk;
+    struct batch_storage *storage = batch_reset(batch);
+    bool starts_file = chunk->kind != CHUNK_MESSAGES && chunk->start.offset == 0 && chunk->bytes.length > 0;
+    if (starts_file)
+        context->length = 0;
+    if ((starts_file && !signature_check(buffer_slice(&chunk->bytes), error)) ||
+        (decoder->kind->prepare &&
+         !decoder->kind->prepare(decoder, chunk, context, &storage->preamble_bytes, error)))
+        return error_wrap(error, "cannot read %.*s", SLICE_ARGUMENTS(chunk->name));
+    buffer_assign(&batch->context, buffer_slice(context));
+    return true;
+}
+
+static void open_reader(const struct decoder *decoder, struct batch *batch)
+{
+    struct batch_storage *storage = batch->storage;
+    struct reader *reader = &storage->reader;
+    reader->decoder = decoder;
+    reader->arena = &storage->arena;
+    reader->fields = arena_zeroed(&storage->arena, decoder->query->field_count, sizeof *reader->fields);
+    reader->seen = arena_zeroed(&storage->arena, decoder->query->field_count, sizeof *reader->seen);
+    reader->problem = &storage->reasons;
+    storage->open_kind = decoder->kind;
+    struct stop_bytes stops = decoder->kind->open(reader, buffer_slice(&batch->context));
+    marks_make(&reader->marks, buffer_slice(&batch->chunk.bytes), stops, MARKING_FASTEST);
+
+    size_t most =
+        1 + (batch->chunk.kind == CHUNK_MESSAGES ? batch->chunk.message_count : reader->marks.newline_count);
+    batch->records = memory_grow(batch->records, &storage->record_capacity, most, sizeof *batch->records);
+    storage->arguments = memory_grow(storage->arguments, &storage->argument_capacity,
+                                     1 + most * decoder->query->argument_count, sizeof *storage->arguments);
+}
+
+/* Only the head of such a record is kept, whether or not the source had to cut it short. */
+static enum reading refuse_too_long(struct reader *reader, struct record *record)
+{
+    size_t limit = (size_t)reader->decoder->format->max_record_bytes;
+    size_t head = limit < TOO_LONG_HEAD_BYTES ? limit : TOO_LONG_HEAD_BYTES;
+    if (record->length > head)
+        record->length = (uint32_t)head;
+    return reader_fail(reader, "longer than %s, so only its start is kept; raise format.max_record",
+                       label_bytes(limit).text);
+}
+
+static inline enum reading read_record(struct reader *reader, struct record *record)
+{
+    size_t start = record->start, end = start + record->length;
+    if (UNLIKELY(record->length > reader->decoder->format->max_record_bytes))
+        return refuse_too_long(reader, record);
+    size_t invalid = reader->marks.all_ascii ? end : marks_next_invalid(&reader->marks, start, end);
+    if (UNLIKELY(invalid < end))
+        return reader_fail(reader,
+                           "not UTF-8 at byte %zu; if the input is Latin-1 or Windows-1252, convert it with "
+                           "iconv -f WINDOWS-1252 -t UTF-8",
+                           invalid - start + 1);
+    return reader->decoder->kind->read(reader, start, end);
+}
+
+static inline struct record *start_record(struct batch *batch, struct slice text)
+{
+    struct record *record = &batch->records[batch->count];
+    record->start = (uint32_t)(text.data - batch->chunk.bytes.data);
+    record->length = (uint32_t)text.length;
+    return record;
+}
+
+static inline void decode_line(struct batch *batch, struct evaluator *evaluator, size_t start, size_t end)
+{
+    struct batch_storage *storage = batch->storage;
+    struct slice text = line_content(marks_text(&storage->reader.marks, start, end));
+    if (UNLIKELY(text.length == 0))
+        return;
+    struct record *record = start_record(batch, text);
+    enum reading reading = read_record(&storage->reader, record);
+    if (UNLIKELY(reading == READING_NOTHING))
+        return;
+    struct value *arguments = storage->arguments + batch->count * evaluator->query->argument_count;
+    if (UNLIKELY(reading == READING_FAILED || !evaluator_run(evaluator, record, arguments)))
+        batch_reject(batch, batch->count);
+    batch->count++;
+}
+
+/* Where the first quote from `at` on lies, if quotes can hold a line break; or else the end. */
+static size_t next_quote(const struct framing *framing, const struct marks *marks, size_t at)
+{
+    const char *quote = framing->quoted ? memchr(marks->bytes + at, '"', marks->length - at) : NULL;
+    return quote ? (size_t)(quote - marks->bytes) : marks->length;
+}
+
+static void decode_lines(const struct decoder *decoder, struct batch *batch, struct evaluator *evaluator)
+{
+    const struct marks *marks = &batch->storage->reader.marks;
+    struct framing framing = decoder_framing(decoder);
+    size_t start = batch->storage->preamble_bytes, length = marks->length;
+    for (size_t quote = next_quote(&framing, marks, start), end; start < length; start = end) {
+        end = marks_next(marks, MARK_NEWLINE, start, length - 1) + 1;
+        if (quote < end) {
+            end = start + framing_cut_record(&framing, marks_text(marks, start, length));
+            quote = next_quote(&framing, marks, end);
+        }
+        decode_line(batch, evaluator, start, end);
+    }
+}
+
+static void decode_messages(struct batch *batch, struct evaluator *evaluator)
+{
+    const struct chunk *chunk = &batch->chunk;
+    for (size_t i = 0; i < chunk->message_count; i++)
+        decode_line(batch, evaluator, i > 0 ? chunk->messages[i - 1].end : 0, chunk->messages[i].end);
+}
+
+static void reject_too_long(struct batch *batch)
+{
+    refuse_too_long(&batch->storage->reader, start_record(batch, buffer_slice(&batch->chunk.bytes)));
+    batch_reject(batch, batch->count++);
+}
+
+static void reject_torn(struct batch *batch)
+{
+    if (start_record(batch, line_content(buffer_slice(&batch->chunk.bytes)))->length == 0)
+        return;
+    buffer_append_string(&batch->storage->reasons,
+                         "half a line: the connection closed, or the file was truncated, before its end");
+    batch_reject(batch, batch->count++);
+}
+
+void decoder_decode(const struct decoder *decoder, struct batch *batch)
+{
+    assert(batch->storage && !batch->storage->open_kind && batch->chunk.bytes.length <= UINT32_MAX);
+    buffer_reserve(&batch->chunk.bytes, 0);
+    open_reader(decoder, batch);
+    struct evaluator evaluator;
+    evaluator_open(&evaluator, decoder, batch);
+    if (batch->chunk.kind == CHUNK_RECORDS)
+        decode_lines(decoder, batch, &evaluator);
+    else if (batch->chunk.kind == CHUNK_MESSAGES)
+        decode_messages(batch, &evaluator);
+    else if (batch->chunk.kind == CHUNK_TOO_LONG)
+        reject_too_long(batch);
+    else if (batch->chunk.kind == CHUNK_TORN)
+        reject_torn(batch);
+    evaluator_close(&evaluator, batch);
+}
+
+bool decoder_read_again(struct batch *batch, size_t index)
+{
+    struct batch_storage *storage = batch->storage;
+    arena_clear(&storage->reread_arena);
+    storage->reader.arena = &storage->reread_arena;
+    struct record record = batch->records[index];
+    bool whole = batch->chunk.kind == CHUNK_RECORDS || batch->chunk.kind == CHUNK_MESSAGES;
+    return whole && read_record(&storage->reader, &record) == READING_RECORD;
+}
+
+static struct reader *read_again(struct batch *batch, size_t index)
+{
+    bool readable = decoder_read_again(batch, index);
+    assert(readable);
+    return &batch->storage->reader;
+}
+
+const struct value *decoder_record_fields(const struct decoder *decoder, struct batch *batch, size_t index)
+{
+    (void)decoder;
+    return read_again(batch, index)->fields;
+}
+
+struct members decoder_record_members(const struct decoder *decoder, struct batch *batch, size_t index)
+{
+    const struct record *record = &batch->records[index];
+    return decoder->kind->members(read_again(batch, index), record->start, record->start + record->length);
+}
+
+bool decoder_saw_field(const struct batch *batch, size_t field)
+{
+    return batch->count > 0 && batch->storage->reader.seen[field];
+}

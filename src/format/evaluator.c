@@ -1,0 +1,165 @@
+#include "format/evaluator.h"
+
+#include "base/instant.h"
+#include "base/key.h"
+#include "format/numeral.h"
+
+enum {
+    EXCERPT_BYTES = 60
+};
+
+static const struct value *plain_field(const struct expr *expr, const struct value *fields)
+{
+    size_t input;
+    return expr_is_input(expr, &input) ? &fields[input] : NULL;
+}
+
+static void set_plain_times(struct evaluator *evaluator)
+{
+    enum time_style style = evaluator->time_format->style;
+    evaluator->least_plain_ms = style == TIME_MILLISECONDS ? 0 : INT64_C(1000000000000);
+    evaluator->most_plain_ms = style == TIME_MILLISECONDS ? TIME_LIMIT_MS
+                               : style == TIME_AUTO       ? INT64_C(9999999999999)
+                                                          : 0;
+}
+
+void evaluator_open(struct evaluator *evaluator, const struct decoder *decoder, struct batch *batch)
+{
+    struct batch_storage *storage = batch->storage;
+    const struct query *query = decoder->query;
+    const struct value *fields = storage->reader.fields;
+    *evaluator = (struct evaluator){
+        .query = query,
+        .time_format = &decoder->time->format,
+        .marks = &storage->reader.marks,
+        .context = {.inputs = fields,
+                    .event_time_ms = batch->chunk.arrival_ms,
+                    .watermark_ms = TIME_NONE,
+                    .arena = &storage->arena,
+                    .scratch = storage->scratch,
+                    .problem = &storage->reasons},
+        .keys = &storage->keys,
+        .key_fields = arena_zeroed(&storage->arena, query->key_count, sizeof(struct value *)),
+        .argument_fields = arena_zeroed(&storage->arena, query->argument_count, sizeof(struct value *)),
+        .time_field = query->time_field == SIZE_MAX ? NULL : &fields[query->time_field],
+    };
+    set_plain_times(evaluator);
+    for (size_t i = 0; i < query->key_count; i++)
+        evaluator->key_fields[i] = plain_field(query->keys[i].expr, fields);
+    for (size_t i = 0; i < query->argument_count; i++)
+        evaluator->argument_fields[i] = plain_field(query->arguments[i].expr, fields);
+}
+
+/* Keys are hashed only now: to read one back just after writing it would stall the processor. */
+void evaluator_close(struct evaluator *evaluator, struct batch *batch)
+{
+    batch->storage->scratch = evaluator->context.scratch;
+    buffer_reserve(evaluator->keys, 0);
+    const char *key = evaluator->keys->data;
+    for (struct record *record = batch->records, *end = record + batch->count; record < end; record++) {
+        record->event.key.data = key;
+        record->event.hash = key_hash(record->event.key);
+        key += record->event.key.length;
+    }
+}
+
+void value_print_excerpt(struct buffer *out, const struct value *value)
+{
+    struct value excerpt = *value;
+    bool cut = (value->type == VALUE_TEXT || value->type == VALUE_JSON) && value->text.length > EXCERPT_BYTES;
+    if (cut) {
+        excerpt.text.length = EXCERPT_BYTES;
+        while ((excerpt.text.data[excerpt.text.length] & 0xc0) == 0x80)
+            excerpt.text.length--;
+    }
+    value_print_json(out, &excerpt);
+    buffer_append_string(out, cut ? "..." : "");
+}
+
+/* Text that lies in the chunk has marks, which make a number quick to read. */
+static inline bool read_numeral(const struct marks *marks, const struct value *text, struct value *number)
+{
+    size_t start = (uintptr_t)text->text.data - (uintptr_t)marks->bytes;
+    return text->type == VALUE_TEXT && start < marks->length && text->text.length > 0 &&
+           numeral_read(marks, start, start + text->text.length, text->decimal_comma ? ',' : '.', number);
+}
+
+static bool explain_time(struct evaluator *evaluator, const char *fault)
+{
+    struct buffer *problem = evaluator->context.problem;
+    const char *name = evaluator->query->fields[evaluator->query->time_field].name;
+    if (evaluator->time_field->type == VALUE_NULL) {
+        buffer_printf(problem, "no time: the field \"%s\" (time.field) is missing or null", name);
+        return false;
+    }
+    buffer_printf(problem, "no usable time: %s is ", name);
+    value_print_excerpt(problem, evaluator->time_field);
+    buffer_printf(problem, ": %s", fault);
+    return false;
+}
+
+static inline bool find_time(struct evaluator *evaluator)
+{
+    const struct value *time = evaluator->time_field;
+    if (!time)
+        return true;
+    struct value number;
+    if (time->type == VALUE_TEXT && evaluator->most_plain_ms > 0 &&
+        read_numeral(evaluator->marks, time, &number))
+        time = &number;
+    if (time->type == VALUE_NUMBER && number_is_plain(value_number(time))) {
+        int64_t time_ms = evaluator->context.event_time_ms = (int64_t)time->coefficient;
+        if (time_ms >= evaluator->least_plain_ms && time_ms <= evaluator->most_plain_ms)
+            return true;
+    }
+    const char *fault =
+        timestamp_read(evaluator->time_format, evaluator->time_field, &evaluator->context.event_time_ms);
+    return !fault || explain_time(evaluator, fault);
+}
+
+static inline bool find_arguments(struct evaluator *evaluator, struct value *arguments)
+{
+    for (size_t i = 0, count = evaluator->query->argument_count; i < count; i++) {
+        const struct call_argument *argument = &evaluator->query->arguments[i];
+        const struct value *field = evaluator->argument_fields[i];
+        if (field && (field->type == VALUE_NUMBER || argument->type == ARGUMENT_ANY)) {
+            arguments[i] = *field;
+        } else if (argument->type == ARGUMENT_ANY) {
+            if (!expr_evaluate(argument->expr, &evaluator->context, &arguments[i]))
+                return false;
+        } else if (!field || !read_numeral(evaluator->marks, field, &arguments[i])) {
+            if (!expr_evaluate_number(argument->expr, &evaluator->context, &arguments[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
+static inline bool find_key(struct evaluator *evaluator, struct slice *key)
+{
+    size_t start = evaluator->keys->length;
+    for (size_t i = 0, count = evaluator->query->key_count; i < count; i++) {
+        struct value computed;
+        const struct value *field = evaluator->key_fields[i];
+        if (!field && !expr_evaluate(evaluator->query->keys[i].expr, &evaluator->context, &computed)) {
+            evaluator->keys->length = start;
+            return false;
+        }
+        key_append(evaluator->keys, field ? field : &computed);
+    }
+    key->length = evaluator->keys->length - start;
+    return true;
+}
+
+bool evaluator_run(struct evaluator *evaluator, struct record *record, struct value *arguments)
+{
+    const struct query *query = evaluator->query;
+    bool kept = true;
+    record->moves_watermark = true;
+    if (!find_time(evaluator) || (query->where && !expr_test(query->where, &evaluator->context, &kept)) ||
+        (query->when && !expr_test(query->when, &evaluator->context, &record->moves_watermark)))
+        return false;
+    record->event = (struct event){.time_ms = evaluator->context.event_time_ms, .arguments = arguments};
+    record->verdict = kept ? RECORD_KEPT : RECORD_FILTERED;
+    return !kept || (find_arguments(evaluator, arguments) && find_key(evaluator, &record->event.key));
+}

@@ -1,0 +1,138 @@
+/* The json format: one object a record. */
+#include "format/json_layout.h"
+#include "format/json_scan.h"
+#include "format/kind.h"
+
+struct json_reader {
+    struct json_scan scan;
+    struct json_layout layout;
+    const struct extent **followed; /* For each field, where the layout keeps it. */
+    size_t hits, misses;            /* Since the layout was learnt. */
+    size_t patience;                /* Misses to wait for. It doubles, so learning never costs much. */
+};
+
+static bool json_create(struct decoder *decoder, struct error *error)
+{
+    (void)error;
+    decoder->plan = json_paths_create(decoder->query);
+    return true;
+}
+
+static void json_destroy(void *plan)
+{
+    json_paths_free(plan);
+}
+
+static struct stop_bytes json_open(struct reader *reader, struct slice context)
+{
+    (void)context;
+    const struct json_paths *paths = reader->decoder->plan;
+    struct json_reader *json = reader->own = arena_allocate(reader->arena, sizeof *json);
+    json->scan = (struct json_scan){
+        .marks = &reader->marks,
+        .paths = paths,
+        .found = arena_zeroed(reader->arena, paths->place_count, sizeof *json->scan.found),
+    };
+    json->followed =
+        arena_zeroed(reader->arena, reader->decoder->query->field_count, sizeof(struct extent *));
+    json->layout.step_count = json->hits = json->misses = 0;
+    json->patience = 2;
+    return JSON_STOP_BYTES;
+}
+
+static void learn_layout(struct reader *reader, size_t start, size_t end)
+{
+    struct json_reader *json = reader->own;
+    json->hits = json->misses = 0;
+    json->patience *= 2;
+    json_layout_learn(&json->layout, &reader->marks, start, end);
+    for (size_t i = 0; i < reader->decoder->query->field_count; i++) {
+        json->followed[i] =
+            json_layout_follow(&json->layout, json_paths_resolve(json->scan.paths, json->scan.found, i));
+        if (!json->followed[i])
+            json->layout.step_count = 0;
+    }
+}
+
+static enum reading explain_fault(struct reader *reader, size_t start, size_t end, struct json_fault fault)
+{
+    const struct marks *marks = &reader->marks;
+    size_t first = json_skip_space(marks, start, end);
+    if (marks->bytes[first] == '[')
+        return reader_fail(reader, "not a JSON object; if the input is a JSON array, write one object a "
+                                   "line with jq -c '.[]'");
+    if (marks->bytes[first] != '{')
+        return reader_fail(reader, "not a JSON object; if the input is csv or text, set format.type");
+    if (json_skip_space(marks, first + 1, end) == end)
+        return reader_fail(reader, "not a whole JSON object; if the input is pretty-printed, write one "
+                                   "object a line with jq -c .");
+    return reader_fail(reader, "invalid JSON at byte %zu: %s", fault.at - start + 1, fault.what);
+}
+
+static enum reading read_by_scanning(struct reader *reader, size_t start, size_t end)
+{
+    struct json_reader *json = reader->own;
+    json->scan.arena = reader->arena;
+    if (!json_scan_record(&json->scan, start, end))
+        return explain_fault(reader, start, end, json->scan.fault);
+    for (size_t i = 0, count = reader->decoder->query->field_count; i < count; i++) {
+        struct extent extent = json_paths_resolve(json->scan.paths, json->scan.found, i);
+        json_value(&reader->marks, extent, reader->arena, &reader->fields[i]);
+        reader->seen[i] |= extent.end != 0;
+    }
+    if (++json->misses >= json->patience && json->misses > json->hits)
+        learn_layout(reader, start, end);
+    return READING_RECORD;
+}
+
+static enum reading json_read(struct reader *reader, size_t start, size_t end)
+{
+    struct json_reader *json = reader->own;
+    if (!json_layout_match(&json->layout, &reader->marks, start, end))
+        return read_by_scanning(reader, start, end);
+    json->hits++;
+    for (size_t i = 0, count = reader->decoder->query->field_count; i < count; i++)
+        json_value(&reader->marks, *json->followed[i], reader->arena, &reader->fields[i]);
+    return READING_RECORD;
+}
+
+/* Takes the name or value that follows the punctuation at `at`, and moves to the next punctuation.
+ * False if the object ends first. */
+static bool take_next(const struct marks *marks, size_t *at, size_t end, struct extent *extent)
+{
+    if (marks->bytes[*at] == '}')
+        return false;
+    size_t start = json_skip_space(marks, *at + 1, end);
+    if (marks->bytes[start] == '}')
+        return false;
+    *extent = (struct extent){(uint32_t)start, (uint32_t)json_skip_value(marks, start, end)};
+    *at = json_skip_space(marks, extent->end, end);
+    return true;
+}
+
+static struct members json_members(struct reader *reader, size_t start, size_t end)
+{
+    const struct marks *marks = &reader->marks;
+    size_t opening = json_skip_space(marks, start, end), count = 0;
+    struct extent name, value;
+    for (size_t at = opening; take_next(marks, &at, end, &name) && take_next(marks, &at, end, &value);)
+        count++;
+    struct slice *names = arena_allocate(reader->arena, count * sizeof *names);
+    struct value *values = arena_allocate(reader->arena, count * sizeof *values);
+    for (size_t at = opening, i = 0; take_next(marks, &at, end, &name) && take_next(marks, &at, end, &value);
+         i++) {
+        json_value(marks, name, reader->arena, &values[i]);
+        names[i] = values[i].text;
+        json_value(marks, value, reader->arena, &values[i]);
+    }
+    return (struct members){names, values, count};
+}
+
+const struct format_kind json_format = {
+    .name = "JSON",
+    .create = json_create,
+    .destroy = json_destroy,
+    .open = json_open,
+    .read = json_read,
+    .members = json_members,
+};

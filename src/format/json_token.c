@@ -1,0 +1,193 @@
+#include "format/json_token.h"
+
+#include <ctype.h>
+
+enum {
+    UNICODE_ESCAPE_BYTES = 6,
+    HIGH_SURROGATES = 0xd800,
+    LOW_SURROGATES = 0xdc00,
+    SURROGATE_MASK = 0xfc00,
+    REPLACEMENT_CHARACTER = 0xfffd,
+};
+
+static const char escape_letters[] = "\"\\/bfnrt", escaped_bytes[] = "\"\\/\b\f\n\r\t";
+
+static size_t fail(struct json_fault *fault, size_t at, const char *what)
+{
+    *fault = (struct json_fault){at, what};
+    return 0;
+}
+
+/* 0 if the text, which starts with a backslash, does not start with an escape. */
+static size_t escape_length(struct slice text)
+{
+    if (text.length >= 2 && memchr(escape_letters, text.data[1], sizeof escape_letters - 1))
+        return 2;
+    if (text.length < UNICODE_ESCAPE_BYTES || text.data[1] != 'u')
+        return 0;
+    for (size_t i = 2; i < UNICODE_ESCAPE_BYTES; i++)
+        if (!isxdigit((unsigned char)text.data[i]))
+            return 0;
+    return UNICODE_ESCAPE_BYTES;
+}
+
+static size_t skip_string(const struct marks *marks, size_t start, size_t end, struct json_fault *fault)
+{
+    for (size_t at = start + 1; (at = marks_next(marks, MARK_STOP, at, end)) < end;) {
+        if (marks->bytes[at] == '"')
+            return at + 1;
+        if (marks->bytes[at] != '\\')
+            return fail(fault, at, "a control character in a string must be escaped");
+        size_t length = escape_length(marks_text(marks, at, end));
+        if (length == 0)
+            return fail(fault, at, "a backslash must start an escape such as \\\\, \\n or \\u00e9");
+        at += length;
+    }
+    return fail(fault, start, "the string is never closed");
+}
+
+/* Steps over the byte at `at` if it is either of the two. */
+static bool take_either(const struct marks *marks, size_t *at, size_t end, char one, char other)
+{
+    bool found = *at < end && (marks->bytes[*at] == one || marks->bytes[*at] == other);
+    *at += found;
+    return found;
+}
+
+static bool take_digits(const struct marks *marks, size_t *at, size_t end)
+{
+    size_t start = *at;
+    *at = marks_next(marks, MARK_NON_DIGIT, start, end);
+    return *at > start;
+}
+
+static size_t skip_number(const struct marks *marks, size_t start, size_t end, struct json_fault *fault)
+{
+    size_t first_digit = start + (marks->bytes[start] == '-'), at = first_digit;
+    if (!take_digits(marks, &at, end))
+        return fail(fault, at, "expected a digit");
+    if (marks->bytes[first_digit] == '0' && at > first_digit + 1)
+        return fail(fault, start, "a number with a leading zero must be in quotes");
+    if (take_either(marks, &at, end, 'L', 'L'))
+        return at;
+    if (take_either(marks, &at, end, '.', '.') && !take_digits(marks, &at, end))
+        return fail(fault, at, "expected a digit");
+    if (take_either(marks, &at, end, 'e', 'E')) {
+        take_either(marks, &at, end, '+', '-');
+        if (!take_digits(marks, &at, end))
+            return fail(fault, at, "expected a digit");
+    }
+    return at;
+}
+
+size_t json_skip_any_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault)
+{
+    char first = marks->bytes[at];
+    if (first == '"')
+        return skip_string(marks, at, end, fault);
+    if (first == '-' || (first >= '0' && first <= '9'))
+        return skip_number(marks, at, end, fault);
+    struct slice word = first == 't' ? slice_of("true") : first == 'f' ? slice_of("false") : slice_of("null");
+    if (word.length <= end - at && slice_equal(marks_text(marks, at, at + word.length), word))
+        return at + word.length;
+    return fail(fault, at, "expected a string in double quotes, a number, true, false, null, { or [");
+}
+
+/* A scalar, or one byte of anything else. */
+static size_t skip_token(const struct marks *marks, size_t at, size_t end)
+{
+    struct json_fault none;
+    return json_starts_scalar(marks->bytes[at]) ? json_skip_scalar(marks, at, end, &none) : at + 1;
+}
+
+size_t json_skip_value(const struct marks *marks, size_t at, size_t end)
+{
+    int depth = 0;
+    do {
+        char byte = marks->bytes[at];
+        depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+        at = skip_token(marks, at, end);
+    } while (depth > 0);
+    return at;
+}
+
+static uint32_t read_code_unit(const char *escape)
+{
+    uint32_t unit = 0;
+    for (size_t i = 2; i < UNICODE_ESCAPE_BYTES; i++)
+        unit = unit * 16 + (uint32_t)(escape[i] <= '9' ? escape[i] - '0' : (escape[i] | 0x20) - 'a' + 10);
+    return unit;
+}
+
+/* Takes a \u escape, or the two that make a surrogate pair. The closing quote stops the look ahead. */
+static uint32_t take_code_point(const char **next)
+{
+    uint32_t unit = read_code_unit(*next);
+    *next += UNICODE_ESCAPE_BYTES;
+    if ((unit & SURROGATE_MASK) != HIGH_SURROGATES)
+        return (unit & SURROGATE_MASK) == LOW_SURROGATES ? REPLACEMENT_CHARACTER : unit;
+    uint32_t low = (*next)[0] == '\\' && (*next)[1] == 'u' ? read_code_unit(*next) : 0;
+    if ((low & SURROGATE_MASK) != LOW_SURROGATES)
+        return REPLACEMENT_CHARACTER;
+    *next += UNICODE_ESCAPE_BYTES;
+    return 0x10000 + ((unit - HIGH_SURROGATES) << 10) + (low - LOW_SURROGATES);
+}
+
+static char *write_utf8(char *out, uint32_t code_point)
+{
+    static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    int following = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    *out++ = (char)(leads[following] | code_point >> 6 * following);
+    while (following--)
+        *out++ = (char)(0x80 | (code_point >> 6 * following & 0x3f));
+    return out;
+}
+
+static struct slice unescape(struct slice string, struct arena *arena)
+{
+    char *text = arena_allocate(arena, string.length), *out = text;
+    for (const char *next = string.data + 1; *next != '"';) {
+        if (*next != '\\') {
+            *out++ = *next++;
+        } else if (next[1] == 'u') {
+            out = write_utf8(out, take_code_point(&next));
+        } else {
+            *out++ = escaped_bytes[strchr(escape_letters, next[1]) - escape_letters];
+            next += 2;
+        }
+    }
+    return (struct slice){text, (size_t)(out - text)};
+}
+
+static struct slice without_suffix(struct slice token)
+{
+    return (struct slice){token.data, token.length - (token.data[token.length - 1] == 'L')};
+}
+
+static struct slice compact(const struct marks *marks, struct extent extent, struct arena *arena)
+{
+    char *text = arena_allocate(arena, extent.end - extent.start), *out = text;
+    for (size_t at = extent.start; (at = json_skip_space(marks, at, extent.end)) < extent.end;) {
+        size_t end = skip_token(marks, at, extent.end);
+        struct slice token = without_suffix(marks_text(marks, at, end));
+        out = mempcpy(out, token.data, token.length);
+        at = end;
+    }
+    return (struct slice){text, (size_t)(out - text)};
+}
+
+void json_any_value(const struct marks *marks, struct extent extent, struct arena *arena, struct value *value)
+{
+    struct slice text = marks_text(marks, extent.start, extent.end);
+    struct number number;
+    if (text.data[0] == '"')
+        *value = value_of_text(unescape(text, arena));
+    else if (text.data[0] == 'n')
+        *value = (struct value){0};
+    else if (text.data[0] == 't' || text.data[0] == 'f')
+        *value = value_of_boolean(text.data[0] == 't');
+    else if (number_parse(without_suffix(text), '.', &number))
+        *value = value_of_number(number);
+    else
+        *value = (struct value){.type = VALUE_JSON, .text = compact(marks, extent, arena)};
+}

@@ -1,0 +1,80 @@
+/* JSON's tokens: where one ends, and what it is worth. Positions are in the marked bytes, which are
+ * UTF-8. Nothing at or past `end` has any effect. */
+#pragma once
+
+#include "base/arena.h"
+#include "format/numeral.h"
+
+#define JSON_STOP_BYTES ((struct stop_bytes){'"', '\\', true})
+
+/* A whole value's text. Zeroed, it stands for one that is missing. */
+struct extent {
+    uint32_t start, end;
+};
+
+struct json_fault {
+    size_t at;
+    const char *what;
+};
+
+static inline bool json_is_space(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+static inline size_t json_skip_space(const struct marks *marks, size_t at, size_t end)
+{
+    while (UNLIKELY((unsigned char)marks->bytes[at] <= ' ') && at < end && json_is_space(marks->bytes[at]))
+        at++;
+    return at;
+}
+
+/* What json_skip_scalar does when its short cuts do not apply. */
+size_t json_skip_any_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault);
+
+/* Returns the end of the string, number, true, false or null that starts at `at`, which is before
+ * `end`; or 0, having filled the fault. */
+static inline size_t json_skip_scalar(const struct marks *marks, size_t at, size_t end,
+                                      struct json_fault *fault)
+{
+    const char *bytes = marks->bytes;
+    if (bytes[at] == '"') {
+        size_t stop = marks_next(marks, MARK_STOP, at + 1, end);
+        if (LIKELY(stop < end && bytes[stop] == '"'))
+            return stop + 1;
+    } else {
+        size_t stop = marks_next(marks, MARK_NON_DIGIT, at, end);
+        bool integer = (stop == at + 1) | ((stop > at) & (bytes[at] != '0'));
+        if (LIKELY(integer && (bytes[stop] == ',' || bytes[stop] == '}')))
+            return stop;
+    }
+    return json_skip_any_scalar(marks, at, end, fault);
+}
+
+/* The rest take text that has been found valid. */
+
+static inline bool json_starts_scalar(char byte)
+{
+    return !json_is_space(byte) && !strchr("{}[]:,", byte);
+}
+
+/* The end of the value that starts at `at`, be it an object or an array. */
+size_t json_skip_value(const struct marks *marks, size_t at, size_t end);
+
+/* What json_value does when its short cuts do not apply. */
+void json_any_value(const struct marks *marks, struct extent extent, struct arena *arena,
+                    struct value *value);
+
+/* Its text points into the marked bytes or the arena. Half a surrogate pair becomes U+FFFD, and a
+ * number too large or small to hold stays as written, as a VALUE_JSON. */
+static inline void json_value(const struct marks *marks, struct extent extent, struct arena *arena,
+                              struct value *value)
+{
+    size_t start = extent.start, end = extent.end;
+    if (UNLIKELY(end == 0))
+        *value = (struct value){0};
+    else if (marks->bytes[start] == '"' && marks_next(marks, MARK_STOP, start + 1, end) == end - 1)
+        *value = value_of_text(marks_text(marks, start + 1, end - 1));
+    else if (!numeral_read(marks, start, end, '.', value))
+        json_any_value(marks, extent, arena, value);
+}

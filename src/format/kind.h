@@ -1,0 +1,68 @@
+/* What an input format provides, and what it is given. For src/format alone. */
+#pragma once
+
+#include "format/decoder.h"
+#include "format/marks.h"
+
+struct decoder {
+    const struct format_kind *kind;
+    const struct format_settings *format;
+    const struct time_settings *time;
+    const struct query *query;
+    void *plan; /* What the kind made of the job. */
+};
+
+/* One thread's work on one batch. Positions are in the chunk's bytes. */
+struct reader {
+    const struct decoder *decoder;
+    struct marks marks;
+    struct arena *arena;    /* Takes the text that reading makes. */
+    struct value *fields;   /* Of the record last read: one for each of the query's. */
+    bool *seen;             /* Likewise: whether any record had it. */
+    struct buffer *problem; /* Takes the reason why a record cannot be read. */
+    void *own;              /* The kind's. */
+};
+
+enum reading {
+    READING_RECORD,
+    READING_NOTHING, /* Not a record: a header said again, or a row with no cell filled. */
+    READING_FAILED,
+};
+
+/* Those marked optional may be NULL. */
+struct format_kind {
+    const char *name;
+    bool quoted; /* As in struct framing. */
+
+    /* Sets decoder->plan. */
+    bool (*create)(struct decoder *decoder, struct error *error);
+    void (*destroy)(void *plan);
+
+    /* Optional. Brings the context up to date, and says how many of the chunk's bytes come before its
+     * records. The context is empty at the start of each file. */
+    bool (*prepare)(const struct decoder *decoder, const struct chunk *chunk, struct buffer *context,
+                    size_t *preamble_bytes, struct error *error);
+
+    /* Sets reader->own, out of the reader's arena, and says what to mark. */
+    struct stop_bytes (*open)(struct reader *reader, struct slice context);
+    /* Optional. The decoder may be gone by then. */
+    void (*close)(struct reader *reader);
+
+    /* Fills reader->fields from a record that is UTF-8 and not blank. */
+    enum reading (*read)(struct reader *reader, size_t start, size_t end);
+    /* Of a record that `read` has just taken. */
+    struct members (*members)(struct reader *reader, size_t start, size_t end);
+
+    /* Optional, for the survey. Appends what the context says of the input's layout, and returns
+     * false, with an ERROR_USAGE, if that does not fit the job. */
+    bool (*review)(const struct decoder *decoder, struct slice context, struct buffer *layout,
+                   struct error *error);
+};
+
+extern const struct format_kind json_format, csv_format, text_format, regex_format;
+
+/* Leaves the record's fields in the batch's reader. False if it was rejected as unreadable. */
+bool decoder_read_again(struct batch *batch, size_t index);
+
+/* Gives the reason, and is READING_FAILED. */
+#define reader_fail(reader, ...) (buffer_printf((reader)->problem, __VA_ARGS__), READING_FAILED)

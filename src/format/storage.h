@@ -1,0 +1,34 @@
+/* The memory behind a batch's records. For src/format alone. */
+#pragma once
+
+#include "format/kind.h"
+
+struct rejection {
+    size_t record;
+    size_t end; /* In `reasons`. It starts where the one before it ends. */
+};
+
+struct batch_storage {
+    size_t preamble_bytes; /* Of titles and header, before the chunk's records. */
+
+    const struct format_kind *open_kind; /* The reader's, or NULL. */
+    struct reader reader;
+    struct arena arena;        /* Lasts until the next decoding. */
+    struct arena reread_arena; /* Lasts until a record is next read again. */
+    struct expr_scratch *scratch;
+
+    size_t record_capacity;
+    struct value *arguments;
+    size_t argument_capacity;
+    struct buffer keys; /* Those of the kept records, one after another. */
+
+    struct buffer reasons;
+    struct rejection *rejections;
+    size_t rejection_count, rejection_capacity;
+};
+
+/* Makes the storage if there is none yet, and ends what the last decoding left in it. */
+struct batch_storage *batch_reset(struct batch *batch);
+
+/* Rejects the record at `index`, the last so far, for what has been appended to `reasons`. */
+void batch_reject(struct batch *batch, size_t index);
