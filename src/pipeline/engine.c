@@ -149,10 +149,11 @@ void engine_close(struct engine *engine)
     free(engine);
 }
 
-bool engine_start(struct engine *engine, const struct progress *progress, struct error *error)
+bool engine_start(struct engine *engine, const struct progress *progress, struct sink_host host,
+                  struct error *error)
 {
     decider_begin(&engine->decider, &engine->merge, engine->job);
-    return outlets_open(&engine->outlets, engine->job, progress->sinks, engine->identity, error) &&
+    return outlets_open(&engine->outlets, engine->job, progress->sinks, engine->identity, host, error) &&
            intake_start(&engine->intake, engine->interim != NULL, error) &&
            merge_begin(&engine->merge, error);
 }

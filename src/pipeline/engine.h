@@ -33,7 +33,8 @@ bool engine_open(const struct pipeline_options *options, struct checkpoints *che
 void engine_close(struct engine *engine);
 
 /* Opens the sinks and the sources. `progress` is that of a committed checkpoint. */
-bool engine_start(struct engine *engine, const struct progress *progress, struct error *error);
+bool engine_start(struct engine *engine, const struct progress *progress, struct sink_host host,
+                  struct error *error);
 
 /* The outlets must have been flushed. Free the progress either way. */
 bool engine_capture(struct engine *engine, struct progress *progress, struct error *error);

@@ -22,6 +22,7 @@ bool intake_open(struct intake *intake, const struct intake_options *options, st
                               .inputs = memory_zeroed(job->source_count, sizeof(struct input))};
     struct source_options *shared = &intake->options.sources;
     shared->framing = decoder_framing(options->decoder);
+    shared->prefetch_bytes = options->memory_bytes / 8;
     shared->chunk_bytes =
         clamp(options->memory_bytes / 8 / MOST_CHUNKS_IN_BUDGET, SMALLEST_CHUNK_BYTES, LARGEST_CHUNK_BYTES);
     for (size_t i = 0; i < job->source_count; i++) {

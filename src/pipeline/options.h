@@ -14,5 +14,8 @@ struct pipeline_options {
     size_t memory_bytes;
     int32_t only_partition; /* For a Kafka group's member; -1 for all. */
     const char *identity;   /* For a new job's sinks; NULL for a random one. */
+    /* For a group's member, or NULL: whether the partition has passed to another. From any thread. */
+    bool (*is_superseded)(const void *owner);
+    const void *owner;
     bool trace;
 };

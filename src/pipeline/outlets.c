@@ -9,7 +9,7 @@ void outlets_create(struct outlets *outlets, const struct job *job, struct journ
 }
 
 bool outlets_open(struct outlets *outlets, const struct job *job, const struct sink_position *positions,
-                  const char *identity, struct error *error)
+                  const char *identity, struct sink_host host, struct error *error)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct outlet *outlet = &outlets->streams[stream];
@@ -19,6 +19,7 @@ bool outlets_open(struct outlets *outlets, const struct job *job, const struct s
             .header = printer_header(outlet->printer),
             .position = positions[stream],
             .identity = identity,
+            .host = host,
         };
         if (!sink_open(&options, &outlet->sink, error))
             return false;
@@ -38,6 +39,25 @@ void outlets_close(struct outlets *outlets)
     *outlets = (struct outlets){0};
 }
 
+bool outlets_poll(const struct outlets *outlets, struct sink_status *status, struct error *error)
+{
+    *status = (struct sink_status){.ready = true};
+    bool ok = true;
+    for (enum stream stream = 0; stream < STREAM_COUNT && outlets->streams[stream].sink; stream++) {
+        struct sink_status one;
+        ok &= sink_poll(outlets->streams[stream].sink, &one, error);
+        status->ready &= one.ready;
+        status->fenced |= one.fenced;
+    }
+    return ok;
+}
+
+void outlets_hurry(struct outlets *outlets)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT && outlets->streams[stream].sink; stream++)
+        sink_hurry(outlets->streams[stream].sink);
+}
+
 bool outlets_flush(struct outlets *outlets, struct error *error)
 {
     struct journal *journal = outlets->journal;
@@ -51,6 +71,14 @@ bool outlets_flush(struct outlets *outlets, struct error *error)
         lines_clear(&outlet->lines);
     }
     return true;
+}
+
+bool outlets_deliver(struct outlets *outlets, struct error *error)
+{
+    bool ok = outlets_flush(outlets, error);
+    for (enum stream stream = 0; ok && stream < STREAM_COUNT && outlets->streams[stream].sink; stream++)
+        ok = sink_deliver(outlets->streams[stream].sink, error);
+    return ok;
 }
 
 void outlets_capture(const struct outlets *outlets, struct sink_position *positions)

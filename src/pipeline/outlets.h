@@ -25,10 +25,16 @@ struct outlets {
 /* Makes the printers. The sinks open later, once a checkpoint vouches for what they will write. */
 void outlets_create(struct outlets *outlets, const struct job *job, struct journal *journal);
 bool outlets_open(struct outlets *outlets, const struct job *job, const struct sink_position *positions,
-                  const char *identity, struct error *error);
+                  const char *identity, struct sink_host host, struct error *error);
 void outlets_close(struct outlets *outlets);
 
+/* Ready if all the sinks that are open are; fenced if any is. */
+bool outlets_poll(const struct outlets *outlets, struct sink_status *status, struct error *error);
+void outlets_hurry(struct outlets *outlets);
+
 bool outlets_flush(struct outlets *outlets, struct error *error);
+/* Flushes, and waits until readers can see it all. */
+bool outlets_deliver(struct outlets *outlets, struct error *error);
 
 static inline bool outlets_flush_if_full(struct outlets *outlets, enum stream stream, struct error *error)
 {

@@ -70,7 +70,7 @@ static bool has_moved(const struct pipeline *pipeline)
 bool pipeline_checkpoint(struct pipeline *pipeline, struct error *error)
 {
     if (!pipeline->checkpoints)
-        return outlets_flush(&pipeline->engine->outlets, error);
+        return outlets_deliver(&pipeline->engine->outlets, error);
     return barrier_join(&pipeline->barrier, &pipeline->newest, error) &&
            commit_job(pipeline, pipeline->engine->job->text, error);
 }
@@ -90,8 +90,9 @@ static bool open_engine(struct pipeline *pipeline, struct manifest *manifest, st
 
 static bool start_engine(struct pipeline *pipeline, struct error *error)
 {
+    struct sink_host host = {wake, pipeline, pipeline->options.is_superseded, pipeline->options.owner};
     pipeline->was_finished = pipeline->newest.progress.finished;
-    return pipeline->was_finished || engine_start(pipeline->engine, &pipeline->newest.progress, error);
+    return pipeline->was_finished || engine_start(pipeline->engine, &pipeline->newest.progress, host, error);
 }
 
 static bool start_new(struct pipeline *pipeline, struct error *error)
@@ -145,6 +146,8 @@ static void on_closed(uv_handle_t *handle)
 
 void pipeline_close(struct pipeline *pipeline)
 {
+    if (pipeline->engine)
+        outlets_hurry(&pipeline->engine->outlets);
     close_engine(pipeline);
     if (pipeline->checkpoints)
         checkpoints_close(pipeline->checkpoints);
@@ -247,6 +250,7 @@ static void end(struct pipeline *pipeline, enum ending ending, const struct erro
 static bool wind_up(struct pipeline *pipeline, struct error *error)
 {
     give_warnings(pipeline->engine, true);
+    outlets_hurry(&pipeline->engine->outlets);
     if (!barrier_join(&pipeline->barrier, &pipeline->newest, error))
         return false;
     bool same = pipeline->checkpoints && !has_moved(pipeline) &&
@@ -266,7 +270,7 @@ static void run_slice(struct pipeline *pipeline)
     } else if (!pump_for_a_slice(pipeline, &stroke, &error)) {
         /* What came before a record that `fail` refuses is still right. */
         if (pipeline->engine && pipeline->engine->router.refused)
-            outlets_flush(&pipeline->engine->outlets, &second);
+            outlets_deliver(&pipeline->engine->outlets, &second);
         end(pipeline, ENDED_FAILED, &error);
     } else if (stroke == STROKE_FINISHED || stroke == STROKE_PAUSED || pipeline->stopping) {
         enum ending ending = stroke == STROKE_FINISHED ? ENDED_FINISHED
@@ -281,6 +285,7 @@ static void run_slice(struct pipeline *pipeline)
 void pipeline_stop(struct pipeline *pipeline, bool drain)
 {
     *(drain ? &pipeline->draining : &pipeline->stopping) = true;
+    outlets_hurry(&pipeline->engine->outlets);
     wake(pipeline);
 }
 

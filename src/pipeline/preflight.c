@@ -70,7 +70,10 @@ static bool check_source(const struct source_options *options, const struct deco
         buffer_append_string(report, "Source ");
         text_append_printable(report, slice_of(options->settings->name));
         buffer_append_string(report, ":\n");
-        report_sample(survey, sampled, report);
+        if (source_trouble(source))
+            ok = error_set(error, ERROR_FAILED, "%s", source_trouble(source));
+        else
+            report_sample(survey, sampled, report);
     }
     survey_free(survey);
     source_close(source);

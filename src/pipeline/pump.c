@@ -61,7 +61,14 @@ static bool relieve(struct engine *engine, const struct pump_orders *orders, con
 bool pump_stroke(struct engine *engine, const struct pump_orders *orders, enum stroke *stroke,
                  struct error *error)
 {
-    *stroke = STROKE_BUSY;
+    struct sink_status sinks;
+    if (!outlets_poll(&engine->outlets, &sinks, error))
+        return false;
+    *stroke = sinks.ready ? STROKE_BUSY : STROKE_WAITING;
+    if (!sinks.ready) {
+        engine->decider.wake_ms = TIME_END;
+        return true;
+    }
     /* A sink knows that it has caught up only once it has been given the lines. */
     if (outlets_are_catching_up(&engine->outlets) && !outlets_flush(&engine->outlets, error))
         return false;

@@ -9,7 +9,7 @@
 
 enum stroke {
     STROKE_BUSY,
-    STROKE_WAITING, /* For a source to wake it, or for the decider's `wake_ms`. */
+    STROKE_WAITING, /* For a source or a sink to wake it, or for the decider's `wake_ms`. */
     STROKE_PAUSED,
     STROKE_FINISHED,
     STROKE_JOB_CHANGES, /* The DECISION_JOB that is due wants a checkpoint and a new engine. */

@@ -17,7 +17,11 @@ struct sink_kind {
     void (*close)(struct sink *sink);
     /* There is at least one line. */
     bool (*write)(struct sink *sink, const struct lines *lines, struct error *error);
+    bool (*deliver)(struct sink *sink, struct error *error);
     bool (*sync)(struct sink *sink, struct error *error);
+    bool (*poll)(struct sink *sink, struct sink_status *status, struct error *error);
+    const char *(*trouble)(struct sink *sink);
+    void (*hurry)(struct sink *sink);
     bool (*is_catching_up)(const struct sink *sink);
     bool (*stop_catching_up)(struct sink *sink, struct error *error);
 
@@ -32,4 +36,4 @@ struct sink_kind {
     bool (*move_aside)(const struct sink_settings *settings, const char *suffix, struct error *error);
 };
 
-extern const struct sink_kind file_sink_kind, stream_sink_kind, sample_sink_kind;
+extern const struct sink_kind file_sink_kind, stream_sink_kind, sample_sink_kind, kafka_sink_kind;

@@ -6,7 +6,7 @@
 static const struct sink_kind *const kinds[] = {
     [SINK_STDOUT] = &stream_sink_kind, [SINK_STDERR] = &stream_sink_kind, [SINK_FILE] = &file_sink_kind,
     [SINK_FAIL] = &sample_sink_kind, /* The pipeline stops instead of writing to it. */
-    [SINK_SAMPLE] = &sample_sink_kind,
+    [SINK_SAMPLE] = &sample_sink_kind, [SINK_KAFKA] = &kafka_sink_kind,
 };
 
 /* A device or a pipe cannot be read back. Nor can a name for one of our own descriptors, which may
@@ -49,9 +49,31 @@ void sink_close(struct sink *sink)
         sink->kind->close(sink);
 }
 
+bool sink_poll(struct sink *sink, struct sink_status *status, struct error *error)
+{
+    *status = (struct sink_status){.ready = true};
+    return !sink->kind->poll || sink->kind->poll(sink, status, error);
+}
+
+const char *sink_trouble(struct sink *sink)
+{
+    return sink->kind->trouble ? sink->kind->trouble(sink) : NULL;
+}
+
+void sink_hurry(struct sink *sink)
+{
+    if (sink->kind->hurry)
+        sink->kind->hurry(sink);
+}
+
 bool sink_write(struct sink *sink, const struct lines *lines, struct error *error)
 {
     return lines->count == 0 || sink->kind->write(sink, lines, error);
+}
+
+bool sink_deliver(struct sink *sink, struct error *error)
+{
+    return !sink->kind->deliver || sink->kind->deliver(sink, error);
 }
 
 struct sink_position sink_position(const struct sink *sink)

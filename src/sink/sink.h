@@ -11,6 +11,15 @@
 
 struct sink;
 
+/* For a sink that works on a thread of its own, from which these are called. */
+struct sink_host {
+    void (*wake)(void *context); /* sink_poll may have something new to say. */
+    void *context;
+    /* Or NULL. Asked after the sink has fenced its last writer, and before it writes. */
+    bool (*is_superseded)(const void *owner);
+    const void *owner;
+};
+
 struct sink_options {
     const struct sink_settings *settings;
     enum stream stream;
@@ -18,13 +27,28 @@ struct sink_options {
     struct sink_position position;
     /* Unique to this state directory's job (and group partition), and the same after every restart. */
     const char *identity;
+    struct sink_host host;
 };
 
 bool sink_open(const struct sink_options *options, struct sink **sink, struct error *error);
 void sink_close(struct sink *sink);
 
-/* On return, a reader can see the lines, and they survive kill -9. */
+struct sink_status {
+    bool ready;  /* It knows whether it is catching up, and would take lines without a long wait. */
+    bool fenced; /* It has failed because another writer took its place. */
+};
+
+/* Only a Kafka sink is ever not ready, or fails between writes. `status` is filled in either way. */
+bool sink_poll(struct sink *sink, struct sink_status *status, struct error *error);
+/* Why it cannot write at present, for the status page; or NULL. */
+const char *sink_trouble(struct sink *sink);
+/* The run is ending: from now on, a sink that gets nowhere fails instead of retrying for ever. */
+void sink_hurry(struct sink *sink);
+
+/* On return, a reader can see the lines, and they survive kill -9. Kafka's are only on their way,
+ * until sink_deliver or sink_sync. */
 bool sink_write(struct sink *sink, const struct lines *lines, struct error *error);
+bool sink_deliver(struct sink *sink, struct error *error);
 struct sink_position sink_position(const struct sink *sink);
 
 /* Makes what was written before the call survive a power cut. This alone may be called from another

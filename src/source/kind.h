@@ -53,3 +53,5 @@ static inline struct position only_position(const struct position *positions, si
 {
     return count ? positions[0] : (struct position){0};
 }
+
+extern const struct source_kind kafka_source_kind;

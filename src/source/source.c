@@ -1,7 +1,7 @@
 #include "source/kind.h"
 
 static const struct source_kind *const kinds[SOURCE_KAFKA + 1] = {
-    [SOURCE_FILE] = NULL,
+    [SOURCE_KAFKA] = &kafka_source_kind,
 };
 
 bool source_create(const struct source_options *options, struct source **source, struct error *error)

@@ -23,6 +23,7 @@ struct source_options {
     const struct source_settings *settings;
     struct framing framing;
     size_t chunk_bytes;     /* What to aim for when there is plenty to read. */
+    size_t prefetch_bytes;  /* What it may hold of input that has yet to be asked for. */
     bool sampling;          /* For a look at the input only: change nothing outside, and do not warn. */
     int32_t only_partition; /* A Kafka group's member reads one; -1 for all. */
     uv_loop_t *loop;

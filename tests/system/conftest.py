@@ -5,9 +5,10 @@ import random
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "oracle")
+pytest.register_assert_rewrite("harness", "kafka_harness", "oracle")
 
 from harness import Workspace  # noqa: E402
+from kafka_harness import Broker, MockCluster  # noqa: E402
 
 PROCESSES_REPORTED = 3
 
@@ -31,6 +32,29 @@ def seed():
 def rng(seed, request):
     """A random number generator of the test's own: each parameter of a test gets a different one."""
     return random.Random(f"{seed} {request.node.name}")
+
+
+@pytest.fixture(scope="session")
+def session_broker(tmp_path_factory):
+    broker = Broker(tmp_path_factory.mktemp("broker"))
+    yield broker
+    if broker.process:
+        broker.process.kill()
+
+
+@pytest.fixture
+def broker(session_broker):
+    """A real Kafka broker, for tests marked `kafka`. They share it, and each finds it running."""
+    if not (session_broker.process and session_broker.process.running):
+        session_broker.start()
+    return session_broker
+
+
+@pytest.fixture
+def mock_cluster():
+    cluster = MockCluster()
+    yield cluster
+    cluster.close()
 
 
 @pytest.hookimpl(hookwrapper=True)

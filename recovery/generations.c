@@ -1,0 +1,207 @@
+#include "recovery/generations.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "recovery/checkpoints.h"
+#include "recovery/layout.h"
+
+#define PARTITION_PREFIX "partition-"
+#define COMPLETE "complete"
+
+static bool parse_partition(const char *name, int32_t *partition)
+{
+    if (strncmp(name, PARTITION_PREFIX, strlen(PARTITION_PREFIX)) != 0)
+        return false;
+    const char *digits = name + strlen(PARTITION_PREFIX);
+    size_t length = strspn(digits, "0123456789");
+    *partition = (int32_t)strtol(digits, NULL, 10);
+    return length > 0 && length <= 9 && digits[length] == '\0' && (digits[0] != '0' || length == 1);
+}
+
+static int compare_partitions(const void *a, const void *b)
+{
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+bool generations_list_partitions(const char *state_directory, int32_t **partitions, size_t *count,
+                                 struct error *error)
+{
+    struct listing listing;
+    bool ok = directory_list(state_directory, &listing, error);
+    *partitions = memory_zeroed(listing.count + 1, sizeof **partitions);
+    *count = 0;
+    for (size_t i = 0; i < listing.count; i++)
+        *count += parse_partition(listing.names[i], &(*partitions)[*count]);
+    qsort(*partitions, *count, sizeof **partitions, compare_partitions);
+    listing_free(&listing);
+    return ok;
+}
+
+static char *partition_path(const char *state_directory, int32_t partition)
+{
+    return string_format("%s/" PARTITION_PREFIX "%" PRId32, state_directory, partition);
+}
+
+static char *numbered_path(const char *parent, uint64_t number)
+{
+    return string_format("%s/%010" PRIu64, parent, number);
+}
+
+/* Generations count from 1, and this gives 0 for any other name. */
+static uint64_t parse_generation(const char *name)
+{
+    uint64_t number;
+    const char *rest = layout_split_name(name, &number);
+    return rest && *rest == '\0' ? number : 0;
+}
+
+static bool is_complete(const char *parent, const char *name)
+{
+    char *path = string_format("%s/%s/" COMPLETE, parent, name);
+    bool complete = path_exists(path);
+    free(path);
+    return complete;
+}
+
+static bool find_highest(const char *parent, bool complete_only, uint64_t *highest, struct error *error)
+{
+    struct listing listing;
+    bool ok = directory_list(parent, &listing, error);
+    *highest = 0;
+    for (size_t i = 0; i < listing.count; i++) {
+        uint64_t number = parse_generation(listing.names[i]);
+        if (number > *highest && (!complete_only || is_complete(parent, listing.names[i])))
+            *highest = number;
+    }
+    listing_free(&listing);
+    return ok;
+}
+
+bool generations_current(const char *state_directory, int32_t partition, char **path, struct error *error)
+{
+    char *parent = partition_path(state_directory, partition);
+    uint64_t number;
+    bool ok = find_highest(parent, true, &number, error) &&
+              (number > 0 || error_set(error, ERROR_STATE, "%s holds no state yet", parent));
+    *path = ok ? numbered_path(parent, number) : NULL;
+    free(parent);
+    return ok;
+}
+
+bool generation_claim(const char *state_directory, int32_t partition, struct generation *generation,
+                      struct error *error)
+{
+    *generation = (struct generation){.parent = partition_path(state_directory, partition)};
+    if (!directory_create(generation->parent, error) ||
+        !find_highest(generation->parent, false, &generation->number, error))
+        return false;
+    for (;;) {
+        free(generation->path);
+        generation->path = numbered_path(generation->parent, ++generation->number);
+        if (mkdir(generation->path, 0777) == 0)
+            return directory_sync(generation->parent, error);
+        if (errno != EEXIST)
+            return error_system(error, "cannot create %s", generation->path);
+    }
+}
+
+void generation_free(struct generation *generation)
+{
+    free(generation->parent);
+    free(generation->path);
+    *generation = (struct generation){0};
+}
+
+bool generation_is_superseded(const struct generation *generation)
+{
+    struct error ignored;
+    uint64_t highest;
+    return !find_highest(generation->parent, false, &highest, &ignored) || highest > generation->number;
+}
+
+static bool clear(const char *directory, struct error *error)
+{
+    char *checkpoints = path_join(directory, LAYOUT_CHECKPOINTS),
+         *journal = path_join(directory, LAYOUT_JOURNAL);
+    bool ok = path_remove(checkpoints, error) && path_remove(journal, error);
+    free(checkpoints);
+    free(journal);
+    return ok;
+}
+
+static bool copy_checkpoint(const char *from, uint64_t id, const char *to, struct error *error)
+{
+    struct manifest manifest = {0};
+    bool ok = clear(to, error) && checkpoint_read(from, id, &manifest, error) &&
+              checkpoint_check(from, &manifest, error) &&
+              checkpoint_copy(from, &manifest, JOURNAL_ALL, to, error);
+    manifest_free(&manifest);
+    return ok;
+}
+
+/* The last owner may not know yet that it is fenced, and retire a checkpoint and its journal as
+ * they are being copied. */
+static bool copy_newest(const char *from, const char *to, bool *overtaken, struct error *error)
+{
+    uint64_t *ids;
+    size_t count;
+    if (!checkpoints_list(from, &ids, &count, error))
+        return false;
+    bool copied;
+    for (;;) {
+        uint64_t id = ids[--count];
+        copied = copy_checkpoint(from, id, to, error);
+        *overtaken = checkpoint_is_retired(from, id);
+        if (copied || *overtaken || count == 0 || error->kind != ERROR_STATE)
+            break;
+        log_warning("cannot use checkpoint %" PRIu64 ": %s", id, error->message);
+    }
+    free(ids);
+    return copied && !*overtaken;
+}
+
+bool generation_inherit(const struct generation *generation, bool *inherited, struct error *error)
+{
+    uint64_t number;
+    if (!find_highest(generation->parent, true, &number, error))
+        return false;
+    char *from = numbered_path(generation->parent, number);
+    *inherited = number > 0 && checkpoints_exist(from);
+    bool ok = !*inherited;
+    for (bool overtaken = true; !ok && overtaken;) {
+        overtaken = false;
+        ok = copy_newest(from, generation->path, &overtaken, error);
+    }
+    free(from);
+    return ok;
+}
+
+/* A stale owner may be writing in one as it goes. What is left is for the next owner to remove. */
+static void remove_before(const struct generation *generation)
+{
+    struct error ignored;
+    struct listing listing;
+    directory_list(generation->parent, &listing, &ignored);
+    for (size_t i = 0; i < listing.count; i++) {
+        uint64_t number = parse_generation(listing.names[i]);
+        char *path = path_join(generation->parent, listing.names[i]);
+        if (number > 0 && number < generation->number)
+            path_remove(path, &ignored);
+        free(path);
+    }
+    listing_free(&listing);
+}
+
+bool generation_complete(const struct generation *generation, struct error *error)
+{
+    char *path = path_join(generation->path, COMPLETE);
+    bool ok = file_replace_durably(path, (struct slice){0}, error);
+    free(path);
+    /* A higher claim made before now may be copying from an older one. A later claim will find this. */
+    if (ok && !generation_is_superseded(generation))
+        remove_before(generation);
+    return ok;
+}

@@ -1,0 +1,279 @@
+/* A Kafka topic: one message for each line, committed by a thread of its own.
+ *
+ * K1. Each transaction takes all the lines that are waiting, so they go one by one while they are few
+ *     and in bulk when they are many.
+ * K2. Each ends with a marker that counts the lines so far. A checkpoint waits for the marker to reach
+ *     its position, so after a crash the marker is at or beyond it, and replay skips the difference.
+ * K3. The marker is read only after the last writer has been fenced, so it cannot move again. */
+#include "sink/kind.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "sink/kafka_producer.h"
+
+enum {
+    FULL_BYTES = 1 << 20,            /* With this much waiting, the pipeline is asked to hold off, */
+    OVERFULL_BYTES = 2 * FULL_BYTES, /* and with this much, it is made to. */
+    PATIENCE_MS = 20 * 1000,         /* Once hurried, how long a commit is waited for. */
+    WAIT_MS = 1000,
+};
+
+struct kafka_sink {
+    struct sink sink;
+    const struct kafka_settings *settings;
+    struct sink_host host;
+    char *id;
+    struct kafka_worker worker;
+
+    /* The worker's own. */
+    struct producer producer;
+    struct lines committing;
+
+    /* Under the worker's lock. */
+    bool opened;
+    struct marker found;  /* At the start. It does not change once `opened`. */
+    struct lines waiting; /* They follow those being committed, */
+    struct marker given;  /* and end here. */
+    uint64_t committed_lines;
+    int64_t deadline_ms; /* 0 until hurried. */
+    bool fenced;
+};
+
+static bool find_marker(struct kafka_sink *kafka, struct marker *marker, struct error *error)
+{
+    if (!producer_fence(&kafka->producer, error))
+        return false;
+    kafka->producer.fenced = kafka->host.is_superseded && kafka->host.is_superseded(kafka->host.owner);
+    if (kafka->producer.fenced)
+        return error_set(error, ERROR_FAILED, "another process has taken over as %s", kafka->id);
+    if (!marker_fetch(&kafka->worker, kafka->settings, kafka->id, marker, error))
+        return false;
+    return marker->lines >= kafka->given.lines ||
+           error_set(error, ERROR_STATE,
+                     "the job has written %" PRIu64 " lines to topic %s, but %s counts only %" PRIu64
+                     " for %s, so there is no telling what was written since; use the Kafka cluster that the "
+                     "job wrote to, or start over with --fresh",
+                     kafka->given.lines, kafka->settings->topic, kafka->producer.marker_topic, marker->lines,
+                     kafka->id);
+}
+
+static void renew_deadline(struct kafka_sink *kafka)
+{
+    if (kafka->deadline_ms)
+        kafka->deadline_ms = clock_steady_ms() + PATIENCE_MS;
+}
+
+/* Announces that Kafka holds everything up to `marker`, and waits for more lines. */
+static struct marker exchange(struct kafka_sink *kafka, struct marker marker)
+{
+    struct kafka_worker *worker = &kafka->worker;
+    kafka_worker_recovered(worker, kafka->settings->topic);
+    pthread_mutex_lock(&worker->lock);
+    if (!kafka->opened)
+        kafka->found = marker;
+    kafka->opened = true;
+    kafka->committed_lines = marker.lines;
+    renew_deadline(kafka);
+    kafka_worker_unlock_changed(worker);
+    worker->wake(worker->context);
+
+    pthread_mutex_lock(&worker->lock);
+    while (kafka->waiting.count == 0 && !worker->stopping) {
+        renew_deadline(kafka);
+        kafka_worker_wait(worker, WAIT_MS);
+        rd_kafka_poll(kafka->producer.client.handle, 0); /* Or its complaints would pile up. */
+    }
+    struct lines emptied = kafka->committing;
+    lines_clear(&emptied);
+    kafka->committing = kafka->waiting;
+    kafka->waiting = emptied;
+    marker = kafka->given;
+    kafka_worker_unlock_changed(worker);
+    worker->wake(worker->context);
+    return marker;
+}
+
+static bool run(void *owner, struct error *error)
+{
+    struct kafka_sink *kafka = owner;
+    struct marker marker;
+    bool ok = find_marker(kafka, &marker, error);
+    while (ok) {
+        marker = exchange(kafka, marker);
+        ok = !kafka->worker.stopping && producer_commit(&kafka->producer, &kafka->committing, marker, error);
+    }
+    pthread_mutex_lock(&kafka->worker.lock);
+    kafka->fenced = kafka->producer.fenced;
+    pthread_mutex_unlock(&kafka->worker.lock);
+    return false;
+}
+
+static bool kafka_open(const struct sink_options *options, struct sink **sink, struct error *error)
+{
+    struct kafka_sink *kafka = memory_zeroed(1, sizeof *kafka);
+    *kafka = (struct kafka_sink){
+        .sink.position = options->position,
+        .settings = &options->settings->kafka,
+        .host = options->host,
+        .id = string_format("wmstream-%s-%s", options->identity, stream_name(options->stream)),
+        .worker = {.run = run, .owner = kafka, .wake = options->host.wake, .context = options->host.context},
+        .given = {options->position.lines, options->position.checksum},
+    };
+    *sink = &kafka->sink;
+    return producer_open(&kafka->producer, &kafka->worker, kafka->settings, kafka->id, error) &&
+           kafka_worker_start(&kafka->worker, error);
+}
+
+static void kafka_close(struct sink *sink)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    kafka_worker_stop(&kafka->worker);
+    producer_close(&kafka->producer);
+    lines_free(&kafka->committing);
+    lines_free(&kafka->waiting);
+    free(kafka->id);
+    free(kafka);
+}
+
+/* With the lock held: whether the worker is still worth waiting for. */
+static bool check_worker(const struct kafka_sink *kafka, struct error *error)
+{
+    const struct error *trouble = &kafka->worker.trouble;
+    if (!kafka_worker_check(&kafka->worker, error))
+        return false;
+    if (kafka->deadline_ms && clock_steady_ms() >= kafka->deadline_ms)
+        return error_set(error, ERROR_FAILED,
+                         "gave up waiting to write to topic %s (%s); the next run will write what is missing",
+                         kafka->settings->topic, trouble->kind ? trouble->message : "no answer");
+    return true;
+}
+
+static bool await_worker(struct kafka_sink *kafka, struct error *error)
+{
+    if (!check_worker(kafka, error))
+        return false;
+    kafka_worker_wait(&kafka->worker, WAIT_MS);
+    return true;
+}
+
+static void adopt_marker(struct kafka_sink *kafka)
+{
+    if (kafka->given.lines != kafka->found.lines || kafka->given.checksum != kafka->found.checksum)
+        log_warning("the lines made again after the restart differ from those already in topic %s, which "
+                    "cannot be withdrawn; the input must have changed, and results up to line %" PRIu64
+                    " may be missing or doubled",
+                    kafka->settings->topic, kafka->found.lines);
+    kafka->given = kafka->found;
+}
+
+static void add_line(struct kafka_sink *kafka, struct slice line, struct slice key)
+{
+    kafka->given.lines++;
+    kafka->given.checksum = XXH3_64bits_withSeed(line.data, line.length, kafka->given.checksum);
+    if (kafka->given.lines == kafka->found.lines)
+        adopt_marker(kafka);
+    if (kafka->given.lines <= kafka->found.lines)
+        return;
+    buffer_append(&kafka->waiting.text, line.data, line.length - 1);
+    buffer_append_slice(&kafka->waiting.keys, key);
+    lines_end(&kafka->waiting);
+}
+
+static void unlock_moved(struct kafka_sink *kafka)
+{
+    kafka->sink.position =
+        (struct sink_position){.lines = kafka->given.lines, .checksum = kafka->given.checksum};
+    kafka_worker_unlock_changed(&kafka->worker);
+}
+
+static bool kafka_write(struct sink *sink, const struct lines *lines, struct error *error)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    bool ok = true;
+    pthread_mutex_lock(&kafka->worker.lock);
+    while (ok && (!kafka->opened || kafka->waiting.text.length >= OVERFULL_BYTES))
+        ok = await_worker(kafka, error);
+    for (size_t i = 0; ok && i < lines->count; i++)
+        add_line(kafka, lines_text(lines, i), lines_key(lines, i));
+    unlock_moved(kafka);
+    return ok;
+}
+
+static bool kafka_deliver(struct sink *sink, struct error *error)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    bool ok = true;
+    pthread_mutex_lock(&kafka->worker.lock);
+    for (uint64_t lines = kafka->given.lines; ok && kafka->opened && kafka->committed_lines < lines;)
+        ok = await_worker(kafka, error);
+    pthread_mutex_unlock(&kafka->worker.lock);
+    return ok;
+}
+
+static bool kafka_poll(struct sink *sink, struct sink_status *status, struct error *error)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    pthread_mutex_lock(&kafka->worker.lock);
+    status->ready = kafka->opened && kafka->waiting.text.length < FULL_BYTES;
+    status->fenced = kafka->fenced;
+    bool ok = check_worker(kafka, error);
+    pthread_mutex_unlock(&kafka->worker.lock);
+    return ok;
+}
+
+static const char *kafka_trouble(struct sink *sink)
+{
+    return kafka_worker_trouble(&((struct kafka_sink *)sink)->worker);
+}
+
+static void kafka_hurry(struct sink *sink)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    pthread_mutex_lock(&kafka->worker.lock);
+    if (!kafka->deadline_ms)
+        kafka->deadline_ms = clock_steady_ms() + PATIENCE_MS;
+    pthread_mutex_unlock(&kafka->worker.lock);
+}
+
+static bool kafka_is_catching_up(const struct sink *sink)
+{
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    pthread_mutex_lock(&kafka->worker.lock);
+    bool behind = kafka->given.lines < kafka->found.lines;
+    pthread_mutex_unlock(&kafka->worker.lock);
+    return behind;
+}
+
+static bool kafka_stop_catching_up(struct sink *sink, struct error *error)
+{
+    (void)error;
+    struct kafka_sink *kafka = (struct kafka_sink *)sink;
+    pthread_mutex_lock(&kafka->worker.lock);
+    adopt_marker(kafka);
+    unlock_moved(kafka);
+    return true;
+}
+
+/* Others may write to the topic too, so it need not be empty. */
+static bool kafka_check_unused(const struct sink_settings *settings, struct error *error)
+{
+    return kafka_check_properties(&settings->kafka, error);
+}
+
+const struct sink_kind kafka_sink_kind = {
+    .open = kafka_open,
+    .close = kafka_close,
+    .write = kafka_write,
+    .deliver = kafka_deliver,
+    .sync = kafka_deliver,
+    .poll = kafka_poll,
+    .trouble = kafka_trouble,
+    .hurry = kafka_hurry,
+    .is_catching_up = kafka_is_catching_up,
+    .stop_catching_up = kafka_stop_catching_up,
+    .check_unused = kafka_check_unused,
+    .irrevocable = true,
+};

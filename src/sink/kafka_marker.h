@@ -1,0 +1,24 @@
+/* The progress marker: how many lines a transactional id has committed. It is written in the same
+ * transaction as they are, to partition 0 of the compacted topic TOPIC-wmstream-progress:
+ *
+ *     key:   the transactional id
+ *     value: {"lines":1200,"checksum":"89ab0123cdef4567"}
+ *
+ * A transaction cannot be resumed after a crash, so this is the only way to learn whether it committed. */
+#pragma once
+
+#include "kafka/worker.h"
+
+struct marker {
+    uint64_t lines;
+    uint64_t checksum; /* Chained through every line. */
+};
+
+/* Owned strings. */
+char *marker_topic(const struct kafka_settings *settings);
+char *marker_encode(struct marker marker);
+
+/* Creates the topic if need be, and finds the last marker of `id`, or zero. Whoever had the id before
+ * must have been fenced. Runs on the worker's thread, and retries until that is stopped. */
+bool marker_fetch(struct kafka_worker *worker, const struct kafka_settings *settings, const char *id,
+                  struct marker *marker, struct error *error);

@@ -1,0 +1,265 @@
+/* A Kafka topic, or one partition of it. Positions are offsets, and after a crash it is read again.
+ *
+ * K1. Where a new job begins depends on the moment, so those *first offsets* are its one note, and what
+ *     it saves: a msgpack array. A partition added later is read from 0.
+ * K2. A partition is empty only if its last fetch said so and its leader has lately confirmed it.
+ * K3. Under `finish` and `pause`, a partition ends where it ended when this run first saw it. */
+#include "source/kind.h"
+
+#include "base/clock.h"
+#include "base/pack.h"
+#include "source/kafka_feed.h"
+
+enum {
+    HEARD_LATELY_MS = 1500,
+    SAMPLE_PATIENCE_MS = 4000,
+    SAMPLE_STEP_MS = 5,
+};
+
+struct kafka_partition {
+    struct feed feed;
+    uint64_t first_end; /* See K3. */
+};
+
+struct kafka_source {
+    struct source source;
+    uv_async_t wake;
+    struct scout scout;
+    struct offsets firsts;
+    bool firsts_are_noted;
+    struct offsets resume; /* From the checkpoint. */
+
+    /* As of the scout's last report. */
+    struct kafka_partition *partitions;
+    size_t partition_count;
+    struct offsets ends;
+    int64_t heard_ms;
+    struct error failure;
+};
+
+static uint64_t offset_or_zero(const struct offsets *offsets, size_t partition)
+{
+    return partition < offsets->count ? offsets->items[partition] : 0;
+}
+
+static void open_partitions(struct kafka_source *kafka)
+{
+    const struct source_options *options = &kafka->source.options;
+    if (kafka->firsts.count == 0) {
+        bool latest = !options->sampling && strcmp(options->settings->start, "latest") == 0;
+        offsets_assign(&kafka->firsts, latest ? &kafka->ends : &kafka->scout.beginnings);
+    }
+    kafka->partitions = memory_resize(kafka->partitions, kafka->ends.count, sizeof *kafka->partitions);
+    for (size_t i = kafka->partition_count; i < kafka->ends.count; i++) {
+        uint64_t resume = offset_or_zero(&kafka->resume, i), first = offset_or_zero(&kafka->firsts, i);
+        kafka->partitions[i].first_end = kafka->ends.items[i];
+        feed_open(&kafka->partitions[i].feed, &kafka->scout, first_partition(options) + (int32_t)i, resume,
+                  resume > first ? resume : first, &kafka->wake);
+    }
+    kafka->partition_count = kafka->ends.count;
+    if (kafka->partition_count < kafka->resume.count)
+        error_describe(&kafka->failure, ERROR_STATE,
+                       "topic %s has %zu partitions, but the job has read from %zu: the topic was made anew; "
+                       "start over with --fresh",
+                       options->settings->kafka.topic, kafka->partition_count, kafka->resume.count);
+}
+
+static void hear_scout(struct kafka_source *kafka)
+{
+    struct scout *scout = &kafka->scout;
+    pthread_mutex_lock(&scout->worker.lock);
+    offsets_assign(&kafka->ends, &scout->ends);
+    kafka->heard_ms = scout->heard_ms;
+    kafka_worker_check(&scout->worker, &kafka->failure);
+    pthread_mutex_unlock(&scout->worker.lock);
+    kafka->source.trouble = kafka_worker_trouble(&scout->worker);
+    if (kafka->ends.count > kafka->partition_count)
+        open_partitions(kafka);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    hear_scout(wake->data);
+    source_wake(wake->data);
+}
+
+static void wake_loop(void *wake)
+{
+    uv_async_send(wake);
+}
+
+static bool kafka_create(struct source *source, struct error *error)
+{
+    struct kafka_source *kafka = (struct kafka_source *)source;
+    source->reopenable = true;
+    kafka->wake.data = kafka;
+    uv_async_init(source->options.loop, &kafka->wake, on_wake);
+    return kafka_check_properties(&source->options.settings->kafka, error);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static void kafka_close(struct source *source)
+{
+    struct kafka_source *kafka = (struct kafka_source *)source;
+    for (size_t i = 0; i < kafka->partition_count; i++)
+        feed_close(&kafka->partitions[i].feed);
+    scout_close(&kafka->scout);
+    free(kafka->partitions);
+    free(kafka->firsts.items);
+    free(kafka->resume.items);
+    free(kafka->ends.items);
+    uv_close((uv_handle_t *)&kafka->wake, on_closed);
+}
+
+static bool kafka_restore(struct source *source, struct slice saved)
+{
+    struct kafka_source *kafka = (struct kafka_source *)source;
+    struct unpacker in = unpacker_of(saved);
+    offsets_resize(&kafka->firsts, unpack_array(&in));
+    for (size_t i = 0; i < kafka->firsts.count; i++)
+        kafka->firsts.items[i] = unpack_unsigned(&in);
+    kafka->firsts_are_noted = true;
+    return unpacker_done(&in);
+}
+
+static void kafka_save(const struct source *source, struct buffer *saved)
+{
+    const struct kafka_source *kafka = (const struct kafka_source *)source;
+    if (!kafka->firsts_are_noted)
+        return;
+    msgpack_pack_array(saved, kafka->firsts.count);
+    for (size_t i = 0; i < kafka->firsts.count; i++)
+        msgpack_pack_uint64(saved, kafka->firsts.items[i]);
+}
+
+static void offsets_from_positions(struct offsets *offsets, const struct position *positions, size_t count)
+{
+    offsets_resize(offsets, count);
+    for (size_t i = 0; i < count; i++)
+        offsets->items[i] = positions[i].offset;
+}
+
+static bool kafka_start(struct source *source, const struct position *positions, size_t count,
+                        struct error *error)
+{
+    struct kafka_source *kafka = (struct kafka_source *)source;
+    offsets_from_positions(&kafka->resume, positions, count);
+    return scout_start(&kafka->scout, &source->options, wake_loop, &kafka->wake, error);
+}
+
+/* A failure is told by a read, and a read needs a partition. */
+static size_t kafka_partition_count(const struct source *source)
+{
+    const struct kafka_source *kafka = (const struct kafka_source *)source;
+    return kafka->partition_count ? kafka->partition_count : kafka->failure.kind != ERROR_NONE;
+}
+
+static void kafka_partition_name(const struct source *source, size_t partition, struct buffer *name)
+{
+    buffer_printf(name, "%s-%zu", source->options.settings->name,
+                  (size_t)first_partition(&source->options) + partition);
+}
+
+static bool read_partition(struct kafka_source *kafka, size_t index, enum read_status *status,
+                           struct chunk *chunk, struct error *error)
+{
+    struct kafka_partition *partition = &kafka->partitions[index];
+    struct feed *feed = &partition->feed;
+    if (kafka->source.options.settings->at_end != AT_END_FOLLOW && feed->confirmed &&
+        feed->next >= partition->first_end) {
+        *status = READ_END;
+        return true;
+    }
+    bool was_confirmed = feed->confirmed;
+    if (!feed_read(feed, chunk, error))
+        return false;
+    if (chunk->end.offset > chunk->start.offset || feed->confirmed != was_confirmed)
+        *status = READ_CHUNK;
+    else if (!feed->drained || feed->next < kafka->ends.items[index] ||
+             clock_steady_ms() - kafka->heard_ms > HEARD_LATELY_MS)
+        *status = READ_UNAVAILABLE;
+    return true;
+}
+
+static bool check_failure(const struct kafka_source *kafka, struct error *error)
+{
+    if (kafka->failure.kind != ERROR_NONE)
+        *error = kafka->failure;
+    return kafka->failure.kind == ERROR_NONE;
+}
+
+/* A sample is taken with no loop running, so this waits, briefly, for whatever any partition has. */
+static bool read_sample(struct kafka_source *kafka, enum read_status *status, struct chunk *chunk,
+                        struct error *error)
+{
+    for (int64_t end_ms = clock_steady_ms() + SAMPLE_PATIENCE_MS; clock_steady_ms() < end_ms;) {
+        hear_scout(kafka);
+        if (!check_failure(kafka, error))
+            return false;
+        bool more = kafka->partition_count == 0;
+        for (size_t i = 0; i < kafka->partition_count; i++) {
+            struct kafka_partition *partition = &kafka->partitions[i];
+            if (!feed_read(&partition->feed, chunk, error))
+                return false;
+            if (chunk->message_count > 0) {
+                *status = READ_CHUNK;
+                return true;
+            }
+            more |= partition->feed.next < partition->first_end;
+        }
+        if (!more || kafka->source.trouble)
+            break;
+        uv_sleep(SAMPLE_STEP_MS);
+    }
+    return true;
+}
+
+static bool kafka_read(struct source *source, size_t partition, enum read_status *status, struct chunk *chunk,
+                       struct buffer *note, struct error *error)
+{
+    struct kafka_source *kafka = (struct kafka_source *)source;
+    if (source->options.sampling)
+        return read_sample(kafka, status, chunk, error);
+    if (!check_failure(kafka, error))
+        return false;
+    if (!kafka->firsts_are_noted) {
+        kafka->firsts_are_noted = true;
+        kafka_save(source, note);
+    }
+    return read_partition(kafka, partition, status, chunk, error);
+}
+
+static void kafka_committed(struct source *source, const struct position *positions, size_t count)
+{
+    struct offsets offsets = {0};
+    offsets_from_positions(&offsets, positions, count);
+    scout_commit(&((struct kafka_source *)source)->scout, &offsets);
+    free(offsets.items);
+}
+
+static uint64_t kafka_backlog(const struct source *source, size_t partition)
+{
+    const struct kafka_source *kafka = (const struct kafka_source *)source;
+    uint64_t end = offset_or_zero(&kafka->ends, partition);
+    uint64_t next = partition < kafka->partition_count ? kafka->partitions[partition].feed.next : end;
+    return end > next ? end - next : 0;
+}
+
+const struct source_kind kafka_source_kind = {
+    .size = sizeof(struct kafka_source),
+    .create = kafka_create,
+    .close = kafka_close,
+    .restore = kafka_restore,
+    .recall = kafka_restore,
+    .save = kafka_save,
+    .start = kafka_start,
+    .partition_count = kafka_partition_count,
+    .partition_name = kafka_partition_name,
+    .read = kafka_read,
+    .committed = kafka_committed,
+    .backlog = kafka_backlog,
+};

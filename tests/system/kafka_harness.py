@@ -1,0 +1,249 @@
+"""Kafka for the system tests: a real broker, or librdkafka's mock cluster, on loopback."""
+
+import ctypes
+import ctypes.util
+import functools
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from harness import BUILD, TIMEOUT_S, Process, free_port, wait_until
+
+POM = Path(__file__).with_name("kafka_broker") / "pom.xml"
+
+BROKER_SETTINGS = """
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:{controller_port}
+controller.listener.names=CONTROLLER
+listeners=PLAINTEXT://127.0.0.1:{port},SASL_SSL://127.0.0.1:{secure_port},CONTROLLER://127.0.0.1:{controller_port}
+log.dirs={directory}/data
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+log.cleaner.dedupe.buffer.size=4194304
+ssl.keystore.type=PEM
+ssl.keystore.location={directory}/keystore.pem
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config=\
+org.apache.kafka.common.security.plain.PlainLoginModule required user_{user}="{password}";
+"""
+
+
+class Cluster:
+    """What a test does with either kind."""
+
+    address: str
+    _numbers = itertools.count()
+
+    def _settings(self, **more):
+        return {"bootstrap.servers": self.address, "log_level": 0, "reconnect.backoff.max.ms": 200} | {
+            name.replace("_", "."): value for name, value in more.items()
+        }
+
+    def new_topic(self, partitions=1):
+        name = f"topic{next(self._numbers)}"
+        self.create_topic(name, partitions)
+        return name
+
+    def endpoint(self, topic, **settings):
+        """A job's source or sink."""
+        return {"type": "kafka", "brokers": self.address, "topic": topic} | settings
+
+    def producer(self, **settings):
+        return Producer(self._settings(enable_idempotence=True, **settings))
+
+    def send(self, topic, messages, producer=None):
+        """Sends (partition, value) pairs. A value is bytes, an object to write as JSON, or None for a tombstone."""
+        producer = producer or self._producer
+        failures = []
+
+        def note(error, _):
+            if error:
+                failures.append(error)
+
+        for partition, value in messages:
+            encoded = value if isinstance(value, bytes | None) else json.dumps(value)
+            producer.produce(topic, encoded, partition=partition, on_delivery=note)
+            producer.poll(0)
+        assert producer.flush(TIMEOUT_S) == 0
+        assert not failures
+
+    @functools.cached_property
+    def _producer(self):
+        return self.producer(queue_buffering_max_messages=10_000_000)
+
+    def reader(self, topic):
+        return Reader(self._settings(group_id="unused", enable_partition_eof=True, fetch_wait_max_ms=20), topic)
+
+    def read(self, topic):
+        """The messages committed so far."""
+        with self.reader(topic) as reader:
+            return reader.catch_up()
+
+    def rows(self, topic):
+        return [json.loads(message.value()) for message in self.read(topic)]
+
+    def committed(self, group, topic, partitions):
+        """A group's offsets, as a lag monitor sees them."""
+        consumer = Consumer(self._settings(group_id=group))
+        try:
+            wanted = [TopicPartition(topic, partition) for partition in range(partitions)]
+            return [partition.offset for partition in consumer.committed(wanted, TIMEOUT_S)]
+        finally:
+            consumer.close()
+
+
+class Reader:
+    """Follows a topic from its start, as a `read_committed` consumer. Use it in a `with` block."""
+
+    def __init__(self, settings, topic):
+        self.messages = []
+        self._consumer = Consumer(settings | {"isolation.level": "read_committed", "enable.auto.commit": False})
+        self._unfinished = set(self._consumer.list_topics(topic, TIMEOUT_S).topics[topic].partitions)
+        self._consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in self._unfinished])
+
+    def poll(self):
+        """All the messages so far."""
+        for message in self._consumer.consume(10_000, 0.01):
+            if not message.error():
+                self.messages.append(message)
+            elif message.error().code() == KafkaError._PARTITION_EOF:
+                self._unfinished.discard(message.partition())
+        return self.messages
+
+    def catch_up(self):
+        wait_until(lambda: self.poll() is not None and not self._unfinished, "the end of a topic", poll_s=0)
+        return self.messages
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._consumer.close()
+
+
+def class_path():
+    """Has Maven fetch the broker's jars, unless that has been done."""
+    listing = BUILD / "kafka.classpath"
+    if not (
+        listing.exists()
+        and listing.stat().st_mtime > POM.stat().st_mtime
+        and all(Path(jar).exists() for jar in listing.read_text().split(":"))
+    ):
+        listing.unlink(missing_ok=True)
+        maven = ["mvn", "--batch-mode", "--quiet", "--file", POM]
+        subprocess.run([*maven, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"], check=True)
+    return listing.read_text()
+
+
+class Broker(Cluster):
+    """Apache Kafka as one KRaft node. `secure_address` takes TLS with SASL/PLAIN."""
+
+    USER, PASSWORD = "tester", "only-for-this-test"
+
+    def __init__(self, directory):
+        self._directory = directory
+        self._starts = itertools.count()
+        ports = {"port": free_port(), "secure_port": free_port(), "controller_port": free_port()}
+        self.address = f"127.0.0.1:{ports['port']}"
+        self.secure_address = f"127.0.0.1:{ports['secure_port']}"
+        self.certificate = directory / "certificate.pem"
+        self._make_certificate()
+        self._properties = directory / "server.properties"
+        self._properties.write_text(
+            BROKER_SETTINGS.format(directory=directory, user=self.USER, password=self.PASSWORD, **ports)
+        )
+        self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", class_path()]
+        self._java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        formatting = ["format", "--cluster-id", "d21zdHJlYW0tdGVzdGluZw", "--config", self._properties]
+        Process([*self._java, "kafka.tools.StorageTool", *formatting], directory / "format").wait()
+        self.process = None
+
+    def _make_certificate(self):
+        key = self._directory / "key.pem"
+        request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+        request += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", self.certificate]
+        Process(request, self._directory / "openssl").wait()
+        (self._directory / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+
+    def start(self):
+        log = self._directory / f"broker{next(self._starts)}"
+        self.process = Process([*self._java, "kafka.Kafka", self._properties], log)
+        self._admin = AdminClient(self._settings())
+        self.process.wait_until(self._answers, "the broker to answer")
+
+    def _answers(self):
+        try:
+            return self._admin.list_topics(timeout=0.5).brokers
+        except KafkaException:
+            return False
+
+    def stop(self):
+        self.process.stop(code=None)
+
+    def _await_partitions(self, topic, count):
+        def all_have_leaders():
+            partitions = self._admin.list_topics(timeout=TIMEOUT_S).topics.get(topic)
+            return partitions and sum(each.leader >= 0 for each in partitions.partitions.values()) == count
+
+        wait_until(all_have_leaders, f"topic {topic}")
+
+    def create_topic(self, name, partitions, **config):
+        config = {key.replace("_", "."): value for key, value in config.items()}
+        self._admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result(TIMEOUT_S)
+        self._await_partitions(name, partitions)
+
+    def grow_topic(self, name, partitions):
+        self._admin.create_partitions([NewPartitions(name, partitions)])[name].result(TIMEOUT_S)
+        self._await_partitions(name, partitions)
+        self.__dict__.pop("_producer", None)
+
+    def delete_topic(self, name):
+        self._admin.delete_topics([name])[name].result(TIMEOUT_S)
+        wait_until(lambda: name not in self._admin.list_topics(timeout=TIMEOUT_S).topics, f"{name} to go")
+        self.__dict__.pop("_producer", None)
+
+
+class MockCluster(Cluster):
+    """librdkafka's own imitation. It shows aborted messages, fences nobody and keeps 5 MiB of a partition."""
+
+    def __init__(self):
+        self._library = ctypes.CDLL(ctypes.util.find_library("rdkafka"))
+        reason = ctypes.create_string_buffer(512)
+        configuration = self._call("conf_new")
+        self._call("conf_set", configuration, b"log_level", b"0", reason, len(reason))
+        self._client = self._call("new", 0, configuration, reason, len(reason))
+        self._cluster = self._call("mock_cluster_new", self._client, 1)
+        self.address = ctypes.string_at(self._call("mock_cluster_bootstraps", self._cluster)).decode()
+
+    def _call(self, name, *arguments):
+        function = getattr(self._library, f"rd_kafka_{name}")
+        function.restype = ctypes.c_void_p
+        return ctypes.c_void_p(function(*arguments))
+
+    def create_topic(self, name, partitions):
+        self._call("mock_topic_create", self._cluster, name.encode(), partitions, 1)
+
+    def stop(self):
+        self._call("mock_broker_set_down", self._cluster, 1)
+
+    def start(self):
+        self._call("mock_broker_set_up", self._cluster, 1)
+
+    def fail_requests(self, api_key, *codes):
+        """The next requests of one kind are answered with these errors."""
+        self._call("mock_push_request_errors", self._cluster, api_key, ctypes.c_size_t(len(codes)), *codes)
+
+    def close(self):
+        self.__dict__.pop("_producer", None)
+        self._call("mock_cluster_destroy", self._cluster)
+        self._call("destroy", self._client)
