@@ -2,12 +2,12 @@
  * bit flipped, so that byte order is time order. docs/formats/store.md describes the values.
  *
  *     'P'                                   the stream's progress
- *     'W'                                   the window operator's own few numbers
+ *     'W'                                   a time that no stored slice or session ends after
  *     'D' | slice start                     a slice: its list of runs
  *     'R' | slice start | run | last key    a page of a run
- *     'T' | owner | run | last key          a page of running totals: scratch
+ *     'T' | run | last key                  a page of running totals: scratch
  *     'E' | end | key                       a session
- *     'K' | key                             the ends of a key's sessions */
+ *     'K' | key                             the spans of a key's sessions */
 #pragma once
 
 #include <endian.h>
@@ -22,7 +22,7 @@ enum section {
     SECTION_PROGRESS = 'P',
     SECTION_RUNS = 'R',
     SECTION_TOTALS = 'T',
-    SECTION_OPERATOR = 'W',
+    SECTION_REACH = 'W',
 };
 
 enum {

@@ -8,7 +8,7 @@ enum {
 void record_pack(struct buffer *page, const struct record *record)
 {
     pack_binary(page, record->key);
-    msgpack_pack_int64(page, record->stamp);
+    msgpack_pack_uint64(page, record->tally);
     pack_binary(page, record->value);
 }
 
@@ -27,7 +27,7 @@ static inline struct slice take_bytes(struct unpacker *in)
 bool record_unpack(struct unpacker *page, struct record *record)
 {
     record->key = take_bytes(page);
-    record->stamp = unpack_signed(page);
+    record->tally = unpack_unsigned(page);
     record->value = take_bytes(page);
     return !page->failed;
 }

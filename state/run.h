@@ -2,7 +2,7 @@
  * records go to the store in pages, each under the run's prefix and the last key that it holds.
  *
  *     page   = record...
- *     record = key: bin | stamp: int | value: bin          each one msgpack value */
+ *     record = key: bin | tally: uint | value: bin         each one msgpack value */
 #pragma once
 
 #include "base/pack.h"
@@ -15,7 +15,7 @@ enum {
 
 struct record {
     struct slice key;
-    int64_t stamp;
+    uint64_t tally;
     struct slice value;
 };
 
@@ -42,5 +42,5 @@ void run_finish(struct run_writer *writer);
 bool run_read(struct store *store, struct prefix prefix, struct buffer *from, size_t wanted_bytes,
               struct buffer *pages, bool *more, struct error *error);
 
-/* Deletes every run whose prefix starts with this one. */
+/* Deletes every entry whose key starts with the prefix. */
 void run_delete(struct store *store, struct prefix prefix);

@@ -125,3 +125,10 @@ static inline void table_prefetch(const struct table *table, uint64_t hash)
 {
     __builtin_prefetch(&table->slots[hash & table->mask]);
 }
+
+/* Fetches the cache lines of the start and the end of an entry. */
+static inline void table_prefetch_entry(const struct table *table, size_t index)
+{
+    __builtin_prefetch(table_entry(table, index));
+    __builtin_prefetch((const char *)table_entry(table, index + 1) - 1);
+}

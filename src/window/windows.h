@@ -49,7 +49,7 @@ bool windows_add(struct windows *windows, const struct event *event, uint64_t ar
                  struct outcome *outcome, struct error *error);
 
 /* A hint that this event will be added soon. */
-void windows_prefetch(const struct windows *windows, const struct event *event);
+void windows_prefetch(struct windows *windows, const struct event *event);
 
 /* Moves the watermark forward, firing what falls due. Very cheap when nothing does. */
 bool windows_advance(struct windows *windows, int64_t watermark_ms, struct error *error);
@@ -63,13 +63,13 @@ bool windows_write_back(struct windows *windows, struct error *error);
 /* The window that fires next if no more events come: end_ms is TIME_END if there is none. */
 bool windows_next(struct windows *windows, struct span *next, struct error *error);
 
-/* What finishing now would emit, limited to one key (unless NULL) and to windows that overlap
+/* What finishing now would emit, limited to one key (unless NULL; in a buffer) and to windows that overlap
  * `within`. It writes nothing, so the store may be read-only, and it keeps to the memory budget.
  * Only windows_close may follow. */
 bool windows_preview(struct windows *windows, const struct slice *key, struct span within,
                      struct error *error);
 
-/* Decodes every stored entry. An ERROR_STATE says what is wrong. */
+/* Decodes every stored entry, before anything has been added. An ERROR_STATE says what is wrong. */
 bool windows_verify(struct windows *windows, uint64_t *entry_count, struct error *error);
 
 /* The windows that an event at `time_ms` belongs to: how many, and the index-th from the earliest.

@@ -1,0 +1,70 @@
+/* What each kind of window provides, and what the kinds share. The functions are those of windows.h. */
+#pragma once
+
+#include "base/instant.h"
+#include "window/windows.h"
+
+/* A watermark this far out acts as a sentinel does, but can take arithmetic. */
+#define HORIZON_MS (TIME_LIMIT_MS + 4 * DURATION_LIMIT_MS)
+
+#define NO_WINDOW ((struct span){TIME_END, TIME_END})
+
+/* The first member of each kind's own state. */
+struct windows {
+    const struct window_kind *kind;
+    struct window_settings settings;
+    struct aggregator *aggregator;
+    struct store *store;
+    size_t memory_bytes;
+    bool whole_windows;
+    struct row_receiver receiver;
+
+    int64_t watermark_ms; /* Within HORIZON_MS of 1970. */
+    int64_t reach_ms;     /* Checkpointed. Nothing in the store ends after it. */
+
+    struct value *values; /* These two hold the row being emitted. */
+    struct arena texts;
+};
+
+struct window_kind {
+    size_t size;
+    bool (*open)(struct windows *windows, struct error *error);
+    void (*close)(struct windows *windows);
+    bool (*add)(struct windows *windows, const struct event *event, uint64_t arrival, struct outcome *outcome,
+                struct error *error);
+    void (*prefetch)(struct windows *windows, const struct event *event);
+    /* The watermark has just moved on from `before_ms`. */
+    bool (*advance)(struct windows *windows, int64_t before_ms, struct error *error);
+    bool (*fire_early)(struct windows *windows, struct error *error);
+    bool (*write_back)(struct windows *windows, struct error *error);
+    bool (*next)(struct windows *windows, struct span *next, struct error *error);
+    bool (*preview)(struct windows *windows, const struct slice *key, struct span within, struct error *error);
+    bool (*verify)(struct windows *windows, uint64_t *entry_count, struct error *error);
+};
+
+extern const struct window_kind aligned_kind, session_kind;
+
+/* Windows that end at or before this are due. */
+static inline int64_t windows_due_by(const struct windows *windows)
+{
+    return windows->watermark_ms + 1;
+}
+
+/* Windows that end at or before this are closed. */
+static inline int64_t windows_closed_by(const struct windows *windows)
+{
+    return windows_due_by(windows) - windows->settings.allowed_lateness_ms;
+}
+
+/* The watermark at which a window with this end closes. */
+static inline int64_t windows_closing_at(const struct windows *windows, int64_t end_ms)
+{
+    return end_ms - 1 + windows->settings.allowed_lateness_ms;
+}
+
+/* Fills in the row's values, and hands it to the receiver. */
+bool windows_emit(struct windows *windows, struct row *row, const struct accumulator *accumulator,
+                  struct error *error);
+
+/* Whether stored bytes are a key that key_append could have made. */
+bool windows_key_is_sound(struct windows *windows, struct slice key);

@@ -1,0 +1,119 @@
+#include "window/totals.h"
+
+enum {
+    /* With fewer slides to a window, merging its slices afresh is as quick. */
+    FEWEST_SLIDES = 4,
+};
+
+struct recorder {
+    struct totals *totals;
+    struct group_visitor visitor;
+    struct run_writer run;
+    bool overflowed;
+};
+
+void totals_init(struct totals *totals, struct slices *slices)
+{
+    const struct windows *windows = slices->windows;
+    *totals = (struct totals){
+        .slices = slices,
+        .usable = windows->settings.type == WINDOW_SLIDING && aggregator_can_subtract(windows->aggregator) &&
+                  windows->settings.size_ms / windows->settings.slide_ms >= FEWEST_SLIDES,
+        .span = NO_WINDOW,
+    };
+    cells_init(windows->aggregator, &totals->corrections);
+}
+
+void totals_free(struct totals *totals)
+{
+    if (totals->slices)
+        cells_release(totals->slices->windows->aggregator, &totals->corrections);
+    table_free(&totals->corrections);
+    buffer_free(&totals->run.records);
+}
+
+void totals_drop(struct totals *totals)
+{
+    struct aggregator *aggregator = totals->slices->windows->aggregator;
+    if (totals->run.stored_bytes > 0 && !totals->read_only)
+        run_delete(totals->run.store, totals->run.prefix);
+    buffer_free(&totals->run.records);
+    totals->run.stored_bytes = 0;
+    totals->span = NO_WINDOW;
+    if (totals->corrections.count > 0) {
+        cells_release(aggregator, &totals->corrections);
+        table_free(&totals->corrections);
+        cells_init(aggregator, &totals->corrections);
+    }
+}
+
+void totals_sweep(struct totals *totals)
+{
+    if (totals->usable && !totals->swept && !totals->read_only)
+        run_delete(totals->slices->windows->store, prefix_of(SECTION_TOTALS));
+    totals->swept = true;
+}
+
+void totals_correct(struct totals *totals, const struct event *event, uint64_t arrival)
+{
+    if (!span_holds(totals->span, event->time_ms))
+        return;
+    struct cell *cell = table_find(&totals->corrections, event->key, event->hash);
+    if (!cell)
+        cell = table_insert(&totals->corrections, event->key, event->hash);
+    cell_add(totals->slices->windows->aggregator, cell, event, arrival);
+    if (table_bytes(&totals->corrections) > reading_hold_bytes(totals->slices))
+        totals_drop(totals);
+}
+
+static bool record_group(void *context, const struct group *group, struct error *error)
+{
+    struct recorder *recorder = context;
+    if (!recorder->overflowed) {
+        struct record record = merger_record(recorder->totals->slices->merger, group);
+        if (recorder->totals->read_only) {
+            record_pack(&recorder->run.records, &record);
+            recorder->overflowed = recorder->run.records.length > recorder->run.hold_bytes;
+        } else {
+            run_append(&recorder->run, &record);
+        }
+    }
+    return recorder->visitor.visit(recorder->visitor.context, group, error);
+}
+
+static bool slide_to(struct totals *totals, struct span window, struct selection selection,
+                     struct group_visitor visitor, struct error *error)
+{
+    struct slices *slices = totals->slices;
+    merger_begin(slices->merger, selection);
+    if (totals->run.stored_bytes > 0)
+        merger_add_run(slices->merger, totals->run.prefix, INPUT_SEEN);
+    merger_add_records(slices->merger, buffer_slice(&totals->run.records), INPUT_SEEN);
+    merger_add_table(slices->merger, &totals->corrections, INPUT_SEEN);
+    bool ok = reading_offer(slices, (struct span){totals->span.end_ms, window.end_ms}, false, error) &&
+              reading_offer(slices, (struct span){totals->span.start_ms, window.start_ms}, true, error);
+    return reading_finish(slices, ok, visitor, error);
+}
+
+bool totals_visit(struct totals *totals, struct span window, struct selection selection,
+                  struct group_visitor visitor, struct error *error)
+{
+    const struct windows *windows = totals->slices->windows;
+    if (!totals->usable)
+        return reading_visit(totals->slices, window, selection, visitor, error);
+    totals_sweep(totals);
+    struct recorder recorder = {.totals = totals,
+                                .visitor = visitor,
+                                .run = {.store = windows->store,
+                                        .prefix = prefix_at(SECTION_TOTALS, totals->run_id++),
+                                        .hold_bytes = reading_hold_bytes(totals->slices)}};
+    struct group_visitor recording = {record_group, &recorder};
+    bool ok = totals->span.start_ms == window.start_ms - windows->settings.slide_ms
+                  ? slide_to(totals, window, selection, recording, error)
+                  : reading_visit(totals->slices, window, selection, recording, error);
+    run_finish(&recorder.run);
+    totals_drop(totals);
+    totals->run = recorder.run;
+    totals->span = recorder.overflowed ? NO_WINDOW : window;
+    return ok;
+}

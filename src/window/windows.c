@@ -1,0 +1,138 @@
+#include "window/windows.h"
+
+#include "state/layout.h"
+#include "window/grid.h"
+#include "window/kind.h"
+
+static const struct window_kind *const kinds[] = {
+    [WINDOW_TUMBLING] = &aligned_kind,
+    [WINDOW_SLIDING] = &aligned_kind,
+    [WINDOW_SESSION] = &session_kind,
+};
+
+static int64_t within_horizon(int64_t time_ms)
+{
+    return time_max(-HORIZON_MS, time_min(time_ms, HORIZON_MS));
+}
+
+static bool load_reach(struct windows *windows, struct error *error)
+{
+    struct prefix key = prefix_of(SECTION_REACH);
+    struct buffer value = {0};
+    bool found, ok = store_get(windows->store, PREFIX_SLICE(key), &value, &found, error);
+    if (ok && found) {
+        struct unpacker in = unpacker_of(buffer_slice(&value));
+        windows->reach_ms = within_horizon(unpack_signed(&in));
+        ok = unpacker_done(&in) || store_damaged(windows->store, "the reach of the windows", error);
+    }
+    buffer_free(&value);
+    return ok;
+}
+
+static void save_reach(const struct windows *windows)
+{
+    struct prefix key = prefix_of(SECTION_REACH);
+    struct buffer value = {0};
+    msgpack_pack_int64(&value, windows->reach_ms);
+    store_put(windows->store, PREFIX_SLICE(key), buffer_slice(&value));
+    buffer_free(&value);
+}
+
+bool windows_open(const struct windows_options *options, struct windows **opened, struct error *error)
+{
+    const struct window_kind *kind = kinds[options->settings->type];
+    struct windows *windows = memory_zeroed(1, kind->size);
+    *windows = (struct windows){
+        .kind = kind,
+        .settings = *options->settings,
+        .aggregator = options->aggregator,
+        .store = options->store,
+        .memory_bytes = options->memory_bytes,
+        .whole_windows = options->whole_windows,
+        .receiver = options->receiver,
+        .watermark_ms = within_horizon(options->watermark_ms),
+        .reach_ms = -HORIZON_MS,
+        .values = memory_zeroed(aggregator_call_count(options->aggregator), sizeof(struct value)),
+    };
+    if (!load_reach(windows, error) || !kind->open(windows, error)) {
+        windows_close(windows);
+        return false;
+    }
+    *opened = windows;
+    return true;
+}
+
+void windows_close(struct windows *windows)
+{
+    if (!windows)
+        return;
+    windows->kind->close(windows);
+    arena_free(&windows->texts);
+    free(windows->values);
+    free(windows);
+}
+
+bool windows_add(struct windows *windows, const struct event *event, uint64_t arrival,
+                 struct outcome *outcome, struct error *error)
+{
+    return windows->kind->add(windows, event, arrival, outcome, error);
+}
+
+void windows_prefetch(struct windows *windows, const struct event *event)
+{
+    windows->kind->prefetch(windows, event);
+}
+
+bool windows_advance(struct windows *windows, int64_t watermark_ms, struct error *error)
+{
+    int64_t before_ms = windows->watermark_ms;
+    windows->watermark_ms = time_max(before_ms, within_horizon(watermark_ms));
+    return windows->watermark_ms == before_ms || windows->kind->advance(windows, before_ms, error);
+}
+
+bool windows_fire_early(struct windows *windows, struct error *error)
+{
+    return windows->kind->fire_early(windows, error);
+}
+
+bool windows_write_back(struct windows *windows, struct error *error)
+{
+    if (!windows->kind->write_back(windows, error))
+        return false;
+    save_reach(windows);
+    return store_check(windows->store, error);
+}
+
+bool windows_next(struct windows *windows, struct span *next, struct error *error)
+{
+    return windows->kind->next(windows, next, error);
+}
+
+bool windows_preview(struct windows *windows, const struct slice *key, struct span within,
+                     struct error *error)
+{
+    within = (struct span){within_horizon(within.start_ms), within_horizon(within.end_ms)};
+    return windows->kind->preview(windows, key, within, error);
+}
+
+bool windows_verify(struct windows *windows, uint64_t *entry_count, struct error *error)
+{
+    *entry_count = 0;
+    return windows->kind->verify(windows, entry_count, error);
+}
+
+size_t window_count_at(const struct window_settings *settings, int64_t time_ms)
+{
+    if (settings->type != WINDOW_SLIDING)
+        return 1;
+    int64_t apart_ms = grid_last_starting_by(settings, time_ms).start_ms -
+                       grid_first_ending_after(settings, time_ms).start_ms;
+    return (size_t)(apart_ms / settings->slide_ms + 1);
+}
+
+struct span window_at(const struct window_settings *settings, int64_t time_ms, size_t index)
+{
+    if (settings->type == WINDOW_SESSION)
+        return (struct span){time_ms, time_ms + settings->gap_ms};
+    return grid_first_ending_after(settings, time_ms + (int64_t)index * settings->slide_ms);
+}
