@@ -14,7 +14,7 @@ static void pack_position(struct buffer *out, struct position position)
     msgpack_pack_array(out, POSITION_ELEMENTS);
     msgpack_pack_uint64(out, position.part);
     msgpack_pack_uint64(out, position.offset);
-    (position.closed ? msgpack_pack_true : msgpack_pack_false)(out);
+    pack_boolean(out, position.closed);
 }
 
 static void pack_chunk(struct buffer *out, const struct chunk *chunk)

@@ -57,7 +57,7 @@ static void pack_member(const struct member *member, const void *object, struct 
         msgpack_pack_int64(out, *(const int64_t *)field);
         break;
     case MEMBER_BOOLEAN:
-        (*(const bool *)field ? msgpack_pack_true : msgpack_pack_false)(out);
+        pack_boolean(out, *(const bool *)field);
         break;
     case MEMBER_STRING:
         pack_string(out, *(char *const *)field);

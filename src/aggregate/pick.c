@@ -83,7 +83,7 @@ static void pick_pack(const void *state, struct buffer *out)
     msgpack_pack_int64(out, pick->rank.time_ms);
     msgpack_pack_int64(out, (int64_t)pick->rank.arrival);
     pack_binary(out, pick_encoded(pick));
-    (pick->decimal_comma ? msgpack_pack_true : msgpack_pack_false)(out);
+    pack_boolean(out, pick->decimal_comma);
 }
 
 static void pick_merge_packed(struct workspace *workspace, void *state, struct unpacker *in)

@@ -20,6 +20,11 @@
 
 #include <msgpack/pack_template.h>
 
+static inline void pack_boolean(struct buffer *out, bool boolean)
+{
+    (boolean ? msgpack_pack_true : msgpack_pack_false)(out);
+}
+
 static inline void pack_binary(struct buffer *out, struct slice bytes)
 {
     msgpack_pack_bin(out, bytes.length);

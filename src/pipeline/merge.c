@@ -145,7 +145,7 @@ static bool take_records(struct merge *merge, const struct turn *turn, struct ba
 {
     struct partition *partition = turn->partition;
     struct watermark *watermark = &partition->watermark;
-    const struct windows *windows = merge->router->windows;
+    struct windows *windows = merge->router->windows;
     const bool screening = screen_is_on(merge->settings);
     const size_t first = partition->next_record;
     size_t index = first, end = batch->count - first < most ? batch->count : first + most;

@@ -67,7 +67,8 @@ static bool fire_late(struct aligned *aligned, const struct event *event, struct
     if (!windows->whole_windows)
         selection = (struct selection){.from = event->key, .single = true};
     struct emission emission = {.windows = windows, .firing = FIRING_LATE};
-    for (int64_t after_ms = time_max(event->time_ms, windows_closed_by(windows));; after_ms = emission.window.end_ms) {
+    for (int64_t after_ms = time_max(event->time_ms, windows_closed_by(windows));;
+         after_ms = emission.window.end_ms) {
         emission.window = grid_first_ending_after(&windows->settings, after_ms);
         if (emission.window.start_ms > event->time_ms || emission.window.end_ms > windows_due_by(windows))
             return true;
@@ -93,17 +94,20 @@ static struct outcome judge(const struct windows *windows, int64_t time_ms)
 
 /* For an event whose slice is not cached, or some of whose windows are due. */
 __attribute__((noinline)) static bool add_with_care(struct aligned *aligned, const struct event *event,
-                                                    uint64_t arrival, struct outcome *outcome, struct error *error)
+                                                    uint64_t arrival, struct outcome *outcome,
+                                                    struct error *error)
 {
     struct windows *windows = &aligned->windows;
     *outcome = judge(windows, event->time_ms);
     if (outcome->placement == PLACED_LATE || outcome->placement == PLACED_IN_GAP)
         return true;
-    struct span awaited = grid_first_ending_after(&windows->settings, time_max(event->time_ms, windows_due_by(windows)));
+    struct span awaited =
+        grid_first_ending_after(&windows->settings, time_max(event->time_ms, windows_due_by(windows)));
     if (awaited.start_ms <= event->time_ms && awaited.end_ms < aligned->next.end_ms)
         aligned->next = awaited;
     totals_correct(&aligned->totals, event, arrival);
-    return slices_add(&aligned->slices, slices_open(&aligned->slices, event->time_ms), event, arrival, error) &&
+    return slices_add(&aligned->slices, slices_open(&aligned->slices, event->time_ms), event, arrival,
+                      error) &&
            fire_late(aligned, event, error);
 }
 
@@ -137,9 +141,10 @@ static void retire_slices(struct aligned *aligned)
 
 static bool fire_next(struct aligned *aligned, struct selection selection, struct error *error)
 {
-    struct emission emission = {.windows = &aligned->windows, .window = aligned->next, .firing = FIRING_ON_TIME};
-    return totals_visit(&aligned->totals, emission.window, selection, (struct group_visitor){emit_group, &emission},
-                        error) &&
+    struct emission emission = {
+        .windows = &aligned->windows, .window = aligned->next, .firing = FIRING_ON_TIME};
+    return totals_visit(&aligned->totals, emission.window, selection,
+                        (struct group_visitor){emit_group, &emission}, error) &&
            find_window(aligned, emission.window.end_ms, &aligned->next, error);
 }
 
@@ -160,8 +165,10 @@ static bool aligned_fire_early(struct windows *windows, struct error *error)
 {
     struct aligned *aligned = aligned_of(windows);
     struct span changes = slices_changed_span(&aligned->slices);
-    struct emission emission = {.windows = windows, .firing = FIRING_EARLY, .changed_only = !windows->whole_windows};
-    for (int64_t after_ms = time_max(changes.start_ms, windows_due_by(windows));; after_ms = emission.window.end_ms) {
+    struct emission emission = {
+        .windows = windows, .firing = FIRING_EARLY, .changed_only = !windows->whole_windows};
+    for (int64_t after_ms = time_max(changes.start_ms, windows_due_by(windows));;
+         after_ms = emission.window.end_ms) {
         bool changed;
         if (!find_window(aligned, after_ms, &emission.window, error))
             return false;

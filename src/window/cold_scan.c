@@ -24,7 +24,8 @@ static bool has_body_in_cache(const struct cold_scan *scan)
     const struct session_key *key = table_find(&scan->cache->table, bytes, key_hash(bytes));
     int64_t end_ms = scan->session.span.end_ms;
     size_t index = key ? session_key_search(key, end_ms) : 0;
-    return key && index < key->count && key->sessions[index].span.end_ms == end_ms && key->sessions[index].body;
+    return key && index < key->count && key->sessions[index].span.end_ms == end_ms &&
+           key->sessions[index].body;
 }
 
 bool cold_scan_next(struct cold_scan *scan)
@@ -80,7 +81,8 @@ static bool verify_lists(const struct windows *windows, uint64_t sum, struct err
         sound = unpacker_done(&in) && span.end_ms > windows_closed_by(windows);
     }
     return store_scan_end(scan, error) &&
-           ((sound && sum == 0) || store_damaged(windows->store, "a session, or its key's list of sessions,", error));
+           ((sound && sum == 0) ||
+            store_damaged(windows->store, "a session, or its key's list of sessions,", error));
 }
 
 bool cold_sessions_verify(const struct session_cache *cache, uint64_t *entry_count, struct error *error)
@@ -91,7 +93,8 @@ bool cold_sessions_verify(const struct session_cache *cache, uint64_t *entry_cou
     for (; ok && cold_scan_next(&scan); ++*entry_count) {
         struct slice key = buffer_slice(&scan.key);
         sum += fingerprint(key, scan.session.span, scan.session.body->stored_last);
-        ok = windows_key_is_sound(cache->windows, key) || store_damaged(cache->windows->store, "a session's key", error);
+        ok = windows_key_is_sound(cache->windows, key) ||
+             store_damaged(cache->windows->store, "a session's key", error);
     }
     return cold_scan_end(&scan) && ok && verify_lists(cache->windows, sum, error);
 }

@@ -38,7 +38,8 @@ struct window_kind {
     bool (*fire_early)(struct windows *windows, struct error *error);
     bool (*write_back)(struct windows *windows, struct error *error);
     bool (*next)(struct windows *windows, struct span *next, struct error *error);
-    bool (*preview)(struct windows *windows, const struct slice *key, struct span within, struct error *error);
+    bool (*preview)(struct windows *windows, const struct slice *key, struct span within,
+                    struct error *error);
     bool (*verify)(struct windows *windows, uint64_t *entry_count, struct error *error);
 };
 

@@ -216,7 +216,8 @@ static inline struct head head_of(struct cursor *cursor)
 static void start(struct merger *merger)
 {
     merger->started = true;
-    merger->heap = memory_grow(merger->heap, &merger->heap_capacity, merger->cursor_count, sizeof(struct head));
+    merger->heap =
+        memory_grow(merger->heap, &merger->heap_capacity, merger->cursor_count, sizeof(struct head));
     for (size_t i = 0; i < merger->cursor_count; i++)
         if (start_cursor(merger, &merger->cursors[i]))
             merger->heap[merger->heap_count++] = head_of(&merger->cursors[i]);
@@ -291,7 +292,8 @@ bool merger_next(struct merger *merger, struct group *group)
         start(merger);
     const struct slice *until = merger->selection.until;
     do {
-        if (merger->heap_count == 0 || (until && slice_compare(merger->heap[0].cursor->record.key, *until) >= 0))
+        if (merger->heap_count == 0 ||
+            (until && slice_compare(merger->heap[0].cursor->record.key, *until) >= 0))
             return false;
         if (!lend_cell(merger, group))
             take_group(merger, group);

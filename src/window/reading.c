@@ -45,7 +45,8 @@ static bool offer(struct slices *slices, struct span span, bool subtracted, stru
     }
     size_t end = slices_count_by(slices, span.end_ms - 1);
     for (size_t i = slices_count_by(slices, span.start_ms - 1); i < end; i++)
-        merger_add_table(slices->merger, &slices->cached[i]->table, subtracted ? INPUT_SUBTRACTED : INPUT_FRESH);
+        merger_add_table(slices->merger, &slices->cached[i]->table,
+                         subtracted ? INPUT_SUBTRACTED : INPUT_FRESH);
     return slice_scan_end(&scan, error) && ok;
 }
 

@@ -44,12 +44,13 @@ void session_absorb(struct windows *windows, const struct session *session, cons
 {
     size_t count = emitted_count(session), more = emitted_count(next);
     if (more > 0)
-        memcpy(resize_emitted(session, count + more) + count, next->body->emitted->items, more * sizeof(struct span));
+        memcpy(resize_emitted(session, count + more) + count, next->body->emitted->items,
+               more * sizeof(struct span));
     accumulator_merge(windows->aggregator, session_accumulator(session), session_accumulator(next));
 }
 
-bool session_emit(struct windows *windows, struct slice key, const struct session *session, enum firing firing,
-                  struct error *error)
+bool session_emit(struct windows *windows, struct slice key, const struct session *session,
+                  enum firing firing, struct error *error)
 {
     struct row row = {.window = session->span, .key = key, .firing = firing};
     const struct spans *emitted = session->body->emitted;

@@ -45,13 +45,14 @@ void session_mark_emitted(const struct session *session);
 /* Merges in the body of the next session of the key. */
 void session_absorb(struct windows *windows, const struct session *session, const struct session *next);
 
-bool session_emit(struct windows *windows, struct slice key, const struct session *session, enum firing firing,
-                  struct error *error);
+bool session_emit(struct windows *windows, struct slice key, const struct session *session,
+                  enum firing firing, struct error *error);
 
 /* Replaces the contents of `out`, and returns them. */
 struct slice session_pack(const struct windows *windows, const struct session *session, struct buffer *out);
 /* Fills in the start and the body, which is zeroed. After a failure that is safe to clear. */
-bool session_unpack(struct windows *windows, struct slice entry, struct session *session, struct error *error);
+bool session_unpack(struct windows *windows, struct slice entry, struct session *session,
+                    struct error *error);
 
 /* A store_companion: the key of the list of spans, for an entry marked as the last. */
 bool session_companion(struct slice key, struct slice entry, struct buffer *companion);

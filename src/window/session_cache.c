@@ -152,7 +152,8 @@ bool session_cache_load(struct session_cache *cache, const struct session_key *k
     return ok;
 }
 
-void session_cache_unstore(struct session_cache *cache, const struct session_key *key, const struct session *session)
+void session_cache_unstore(struct session_cache *cache, const struct session_key *key,
+                           const struct session *session)
 {
     store_delete(cache->windows->store, entry_key(cache, key, session->span.end_ms));
     if (session->body->stored_last)
@@ -288,7 +289,8 @@ static inline size_t used_bytes(const struct session_cache *cache)
 
 bool session_cache_trim(struct session_cache *cache, const struct session_key *key, struct error *error)
 {
-    return LIKELY(used_bytes(cache) - array_bytes(key) <= cache->windows->memory_bytes) || spill(cache, error);
+    return LIKELY(used_bytes(cache) - array_bytes(key) <= cache->windows->memory_bytes) ||
+           spill(cache, error);
 }
 
 /* If at least half the keys have no session left, builds the table again without them. */
@@ -310,7 +312,8 @@ static void forget_idle_keys(struct session_cache *cache)
             free_key(cache, key);
             continue;
         }
-        struct session_key *moved = table_insert(&cache->table, table_key(&old, i), key_hash(table_key(&old, i)));
+        struct session_key *moved =
+            table_insert(&cache->table, table_key(&old, i), key_hash(table_key(&old, i)));
         *moved = *key;
         session_cache_tend(cache, moved);
     }

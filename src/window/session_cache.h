@@ -66,7 +66,8 @@ void session_cache_remove(struct session_cache *cache, struct session_key *key, 
 bool session_cache_load(struct session_cache *cache, const struct session_key *key, struct session *session,
                         struct error *error);
 /* Deletes the entry of a stored session that is about to end elsewhere. */
-void session_cache_unstore(struct session_cache *cache, const struct session_key *key, const struct session *session);
+void session_cache_unstore(struct session_cache *cache, const struct session_key *key,
+                           const struct session *session);
 void session_cache_mark_emitted(struct session_cache *cache, const struct session *session);
 /* Merges the session after this one into it. Both have bodies. */
 void session_cache_join(struct session_cache *cache, struct session_key *key, size_t index);

@@ -45,8 +45,8 @@ static void sessions_close(struct windows *windows)
 }
 
 /* Readies a session to become part of one that ends at `end_ms`. */
-static inline bool prepare(struct session_cache *cache, const struct session_key *key, struct session *session,
-                           int64_t end_ms, struct error *error)
+static inline bool prepare(struct session_cache *cache, const struct session_key *key,
+                           struct session *session, int64_t end_ms, struct error *error)
 {
     if (UNLIKELY(!session->body) && !session_cache_load(cache, key, session, error))
         return false;
@@ -171,7 +171,8 @@ static bool emit_cold(const struct sweep *sweep, const struct cold_scan *scan, s
         return false;
     if (sweep->firing == FIRING_EARLY) {
         session_mark_emitted(&scan->session);
-        store_put(windows->store, scan->entry_key, session_pack(windows, &scan->session, &sweep->cache->value));
+        store_put(windows->store, scan->entry_key,
+                  session_pack(windows, &scan->session, &sweep->cache->value));
     }
     return true;
 }
@@ -185,7 +186,8 @@ static bool finish_sweep(struct sweep *sweep, bool with_cold, int64_t *left_ms, 
         qsort(sweep->picks, sweep->count, sizeof *sweep->picks, compare_picks);
     struct cold_scan scan = {0};
     if (with_cold)
-        scan = cold_scan_begin(cache, time_max(sweep->from_ms, cache->cold_from_ms), cache->cold_until_ms, error);
+        scan = cold_scan_begin(cache, time_max(sweep->from_ms, cache->cold_from_ms), cache->cold_until_ms,
+                               error);
     size_t done = 0;
     bool ok = true;
     *left_ms = TIME_END;
@@ -273,7 +275,8 @@ static bool sessions_next(struct windows *windows, struct span *next, struct err
     cache->cold_from_ms = first.end_ms;
     for (size_t i = 0; i < cache->table.count; i++) {
         const struct session_key *key = table_value(&cache->table, i);
-        size_t awaited = key->armed_ms < first.end_ms ? session_key_search(key, windows_due_by(windows) + 1) : key->count;
+        size_t awaited =
+            key->armed_ms < first.end_ms ? session_key_search(key, windows_due_by(windows) + 1) : key->count;
         if (awaited == key->count)
             continue;
         const struct session *session = &key->sessions[awaited];

@@ -68,7 +68,8 @@ static bool verify_slice(struct check *check, const struct stored_slice *slice, 
 
 bool slices_verify(struct windows *windows, uint64_t *entry_count, struct error *error)
 {
-    struct check check = {.windows = windows, .accumulator = memory_zeroed(1, aggregator_size(windows->aggregator))};
+    struct check check = {.windows = windows,
+                          .accumulator = memory_zeroed(1, aggregator_size(windows->aggregator))};
     struct slice_scan scan = slice_scan_begin(windows->store, (struct span){TIME_NONE, TIME_END});
     struct stored_slice slice;
     bool ok = true;

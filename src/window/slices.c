@@ -27,7 +27,8 @@ void slices_init(struct slices *slices, struct windows *windows)
 
 static size_t footprint_bytes(const struct slices *slices, const struct cached_slice *slice)
 {
-    size_t bytes = sizeof *slice + table_bytes(&slice->table), least = slices->limit_bytes / MOST_CACHED_SLICES;
+    size_t bytes = sizeof *slice + table_bytes(&slice->table),
+           least = slices->limit_bytes / MOST_CACHED_SLICES;
     return bytes > least ? bytes : least;
 }
 
@@ -56,7 +57,8 @@ struct cached_slice *slices_open(struct slices *slices, int64_t time_ms)
     slice = memory_zeroed(1, sizeof *slice);
     slice->span = grid_slice_at(&windows->settings, time_ms);
     slice->first_end_ms = grid_first_ending_after(&windows->settings, time_ms).end_ms;
-    slice->late_from_ms = windows_closing_at(windows, grid_last_starting_by(&windows->settings, time_ms).end_ms);
+    slice->late_from_ms =
+        windows_closing_at(windows, grid_last_starting_by(&windows->settings, time_ms).end_ms);
     cells_init(windows->aggregator, &slice->table);
     slices->used_bytes += footprint_bytes(slices, slice);
 
@@ -127,7 +129,8 @@ bool slices_spill(struct slices *slices, struct cached_slice *kept, struct error
         if (!store_slice(slices, slices->cached[i], error))
             return false;
     if (slices->stored_from_ms < slices->windows->reach_ms)
-        stored_slices_delete(slices->windows->store, (struct span){slices->stored_from_ms, slices->live_from_ms});
+        stored_slices_delete(slices->windows->store,
+                             (struct span){slices->stored_from_ms, slices->live_from_ms});
     slices->stored_from_ms = slices->live_from_ms;
 
     for (size_t i = 0; i < slices->count; i++)
@@ -183,8 +186,9 @@ bool slices_have_changed(const struct slices *slices, struct span span, bool *ch
         *changed = slices->cached[i]->changed;
     if (*changed)
         return true;
-    struct slice_scan scan = slices_scan(slices, (struct span){time_max(span.start_ms, slices->fresh.start_ms),
-                                                               time_min(span.end_ms, slices->fresh.end_ms)});
+    struct slice_scan scan =
+        slices_scan(slices, (struct span){time_max(span.start_ms, slices->fresh.start_ms),
+                                          time_min(span.end_ms, slices->fresh.end_ms)});
     struct stored_slice stored;
     while (!*changed && slice_scan_next(&scan, &stored))
         *changed = stored_slice_is_fresh(&stored);

@@ -51,8 +51,10 @@ struct slice_scan slice_scan_begin(struct store *store, struct span span)
 {
     if (span.start_ms >= span.end_ms)
         return (struct slice_scan){0};
-    struct prefix from = prefix_at(SECTION_SLICES, span.start_ms), until = prefix_at(SECTION_SLICES, span.end_ms);
-    return (struct slice_scan){store, store_scan_begin(store, PREFIX_SLICE(from), PREFIX_SLICE(until)), false};
+    struct prefix from = prefix_at(SECTION_SLICES, span.start_ms),
+                  until = prefix_at(SECTION_SLICES, span.end_ms);
+    return (struct slice_scan){store, store_scan_begin(store, PREFIX_SLICE(from), PREFIX_SLICE(until)),
+                               false};
 }
 
 bool slice_scan_next(struct slice_scan *scan, struct stored_slice *slice)
@@ -60,7 +62,8 @@ bool slice_scan_next(struct slice_scan *scan, struct stored_slice *slice)
     struct slice key, value, rest;
     if (!scan->entries || !store_scan_next(scan->entries, &key, &value))
         return false;
-    scan->damaged = !layout_split(key, &slice->start_ms, &rest) || rest.length > 0 || !unpack_slice(value, slice);
+    scan->damaged =
+        !layout_split(key, &slice->start_ms, &rest) || rest.length > 0 || !unpack_slice(value, slice);
     return !scan->damaged;
 }
 
@@ -127,7 +130,8 @@ static bool write_run(struct merger *merger, struct run_writer *writer, struct s
 static size_t tier_of(const struct stored_run *run)
 {
     size_t tier = 0;
-    for (uint64_t size = run->size_bytes / FIRST_TIER_BYTES; size > 0 && tier < TIER_COUNT - 1; size /= TIER_GROWTH)
+    for (uint64_t size = run->size_bytes / FIRST_TIER_BYTES; size > 0 && tier < TIER_COUNT - 1;
+         size /= TIER_GROWTH)
         tier++;
     return tier;
 }
@@ -169,7 +173,8 @@ static bool add_table(struct store *store, struct merger *merger, struct stored_
                       struct table *table, struct error *error)
 {
     struct stored_run run = next_run(slice);
-    struct run_writer writer = {.store = store, .prefix = stored_run_prefix(slice, &run), .hold_bytes = SHORT_RUN_BYTES};
+    struct run_writer writer = {
+        .store = store, .prefix = stored_run_prefix(slice, &run), .hold_bytes = SHORT_RUN_BYTES};
     merger_begin(merger, (struct selection){0});
     merger_add_records(merger, slice->short_run, role_of(slice->short_run_fresh, false));
     merger_add_table(merger, table, INPUT_FRESH);
@@ -204,7 +209,8 @@ void stored_slices_delete(struct store *store, struct span span)
 {
     static const enum section sections[] = {SECTION_SLICES, SECTION_RUNS};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        struct prefix from = prefix_at(sections[i], span.start_ms), until = prefix_at(sections[i], span.end_ms);
+        struct prefix from = prefix_at(sections[i], span.start_ms),
+                      until = prefix_at(sections[i], span.end_ms);
         store_delete_range(store, PREFIX_SLICE(from), PREFIX_SLICE(until), NULL);
     }
 }
