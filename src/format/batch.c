@@ -4,13 +4,19 @@
 
 #include "format/storage.h"
 
+void batch_rest(struct batch *batch)
+{
+    struct batch_storage *storage = batch->storage;
+    if (storage->open_kind && storage->open_kind->rest)
+        storage->open_kind->rest(&storage->reader);
+}
+
 struct batch_storage *batch_reset(struct batch *batch)
 {
     if (!batch->storage)
         batch->storage = memory_zeroed(1, sizeof *batch->storage);
     struct batch_storage *storage = batch->storage;
-    if (storage->open_kind && storage->open_kind->close)
-        storage->open_kind->close(&storage->reader);
+    batch_rest(batch);
     storage->open_kind = NULL;
     arena_clear(&storage->arena);
     storage->preamble_bytes = storage->keys.length = storage->reasons.length = storage->rejection_count = 0;
@@ -24,8 +30,6 @@ void batch_free(struct batch *batch)
     marks_free(&storage->reader.marks);
     arena_free(&storage->arena);
     arena_free(&storage->reread_arena);
-    if (storage->scratch)
-        expr_scratch_free(storage->scratch);
     free(storage->arguments);
     buffer_free(&storage->keys);
     buffer_free(&storage->reasons);

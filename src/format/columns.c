@@ -133,8 +133,10 @@ void cells_to_fields(const struct cells *row, struct reader *reader)
         cell_to_value(row, row->columns.of_field[field], nulls, &reader->fields[field]);
 }
 
-struct members cells_to_members(const struct cells *row, struct reader *reader)
+struct members cells_to_members(struct reader *reader, size_t start, size_t end)
 {
+    (void)start, (void)end;
+    const struct cells *row = reader->own;
     struct value *values = arena_allocate(reader->arena, row->columns.count * sizeof *values);
     for (size_t column = 0; column < row->columns.count; column++)
         cell_to_value(row, column, reader->decoder->format->nulls, &values[column]);

@@ -36,7 +36,8 @@ struct cells {
 
 struct cells cells_open(struct reader *reader, struct columns columns, bool commas_may_be_decimal);
 void cells_to_fields(const struct cells *row, struct reader *reader);
-struct members cells_to_members(const struct cells *row, struct reader *reader);
+/* A format_kind's `members`, for a reader whose own state starts with its row. */
+struct members cells_to_members(struct reader *reader, size_t start, size_t end);
 
 /* The plan of a format whose columns the job itself gives. */
 struct fixed_columns {

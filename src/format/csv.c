@@ -75,12 +75,6 @@ static enum reading csv_read(struct reader *reader, size_t start, size_t end)
     return filled_bytes > 0 ? READING_RECORD : READING_NOTHING;
 }
 
-static struct members csv_members(struct reader *reader, size_t start, size_t end)
-{
-    (void)start, (void)end;
-    return cells_to_members(&((struct csv_reader *)reader->own)->row, reader);
-}
-
 const struct format_kind csv_format = {
     .name = "CSV",
     .quoted = true,
@@ -89,6 +83,6 @@ const struct format_kind csv_format = {
     .prepare = csv_header_prepare,
     .open = csv_open,
     .read = csv_read,
-    .members = csv_members,
+    .members = cells_to_members,
     .review = csv_header_review,
 };

@@ -187,6 +187,7 @@ void decoder_decode(const struct decoder *decoder, struct batch *batch)
     else if (batch->chunk.kind == CHUNK_TORN)
         reject_torn(batch);
     evaluator_close(&evaluator, batch);
+    batch_rest(batch);
 }
 
 bool decoder_read_again(struct batch *batch, size_t index)

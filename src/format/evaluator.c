@@ -36,7 +36,7 @@ void evaluator_open(struct evaluator *evaluator, const struct decoder *decoder, 
                     .event_time_ms = batch->chunk.arrival_ms,
                     .watermark_ms = TIME_NONE,
                     .arena = &storage->arena,
-                    .scratch = storage->scratch,
+
                     .problem = &storage->reasons},
         .keys = &storage->keys,
         .key_fields = arena_zeroed(&storage->arena, query->key_count, sizeof(struct value *)),
@@ -53,7 +53,7 @@ void evaluator_open(struct evaluator *evaluator, const struct decoder *decoder, 
 /* Keys are hashed only now: to read one back just after writing it would stall the processor. */
 void evaluator_close(struct evaluator *evaluator, struct batch *batch)
 {
-    batch->storage->scratch = evaluator->context.scratch;
+    expr_scratch_free(evaluator->context.scratch);
     buffer_reserve(evaluator->keys, 0);
     const char *key = evaluator->keys->data;
     for (struct record *record = batch->records, *end = record + batch->count; record < end; record++) {
@@ -67,11 +67,8 @@ void value_print_excerpt(struct buffer *out, const struct value *value)
 {
     struct value excerpt = *value;
     bool cut = (value->type == VALUE_TEXT || value->type == VALUE_JSON) && value->text.length > EXCERPT_BYTES;
-    if (cut) {
-        excerpt.text.length = EXCERPT_BYTES;
-        while ((excerpt.text.data[excerpt.text.length] & 0xc0) == 0x80)
-            excerpt.text.length--;
-    }
+    if (cut)
+        excerpt.text = text_head(value->text, EXCERPT_BYTES);
     value_print_json(out, &excerpt);
     buffer_append_string(out, cut ? "..." : "");
 }

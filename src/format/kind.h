@@ -45,8 +45,9 @@ struct format_kind {
 
     /* Sets reader->own, out of the reader's arena, and says what to mark. */
     struct stop_bytes (*open)(struct reader *reader, struct slice context);
-    /* Optional. The decoder may be gone by then. */
-    void (*close)(struct reader *reader);
+    /* Optional. Frees what reading took from outside the arena, though more may be read afterwards.
+     * It must not use the decoder, which may be gone. */
+    void (*rest)(struct reader *reader);
 
     /* Fills reader->fields from a record that is UTF-8 and not blank. */
     enum reading (*read)(struct reader *reader, size_t start, size_t end);

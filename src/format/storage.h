@@ -15,7 +15,6 @@ struct batch_storage {
     struct reader reader;
     struct arena arena;        /* Lasts until the next decoding. */
     struct arena reread_arena; /* Lasts until a record is next read again. */
-    struct expr_scratch *scratch;
 
     size_t record_capacity;
     struct value *arguments;
@@ -26,6 +25,9 @@ struct batch_storage {
     struct rejection *rejections;
     size_t rejection_count, rejection_capacity;
 };
+
+/* Frees what only reading needs, since many batches may be waiting in queues. */
+void batch_rest(struct batch *batch);
 
 /* Makes the storage if there is none yet, and ends what the last decoding left in it. */
 struct batch_storage *batch_reset(struct batch *batch);

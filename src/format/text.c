@@ -25,17 +25,11 @@ static enum reading text_read(struct reader *reader, size_t at, size_t end)
     return READING_RECORD;
 }
 
-static struct members text_members(struct reader *reader, size_t start, size_t end)
-{
-    (void)start, (void)end;
-    return cells_to_members(reader->own, reader);
-}
-
 const struct format_kind text_format = {
     .name = "text",
     .create = fixed_columns_create,
     .destroy = fixed_columns_destroy,
     .open = text_open,
     .read = text_read,
-    .members = text_members,
+    .members = cells_to_members,
 };

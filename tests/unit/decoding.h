@@ -1,0 +1,138 @@
+/* Runs a decoder over some input, and writes down what it made of each record. For tests and fuzzers. */
+#pragma once
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "aggregate/aggregate.h"
+#include "base/key.h"
+#include "format/decoder.h"
+
+#define STRINGS(...)                                                             \
+    {                                                                            \
+        (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})) \
+    }
+
+struct decoding_job {
+    struct format_settings format; /* A limit of 0 stands for 1 MiB. */
+    const char *time_field;        /* In ms. NULL for arrival time. */
+    struct strings keys;           /* Fields. */
+    const char *where, *when, *aggregate;
+
+    struct time_settings time;
+    struct query *query;
+    struct decoder *decoder;
+    struct error error;
+    struct buffer transcript;
+};
+
+/* False, with job->error, if the decoder refuses the job. */
+static inline bool decoding_open(struct decoding_job *job)
+{
+    const char *no_expressions[16] = {0}, *column = "column";
+    struct query_text text = {
+        .windowed = true,
+        .time_field = job->time_field,
+        .where = job->where,
+        .when = job->when,
+        .keys = {job->keys.items, no_expressions, job->keys.count},
+        .aggregates = {&column, &job->aggregate, job->aggregate != NULL},
+    };
+    struct label setting;
+    bool compiled = query_compile(&text, aggregate_signature_at, &job->query, &setting, &job->error);
+    assert(compiled);
+    if (job->format.max_record_bytes == 0)
+        job->format.max_record_bytes = 1 << 20;
+    job->time = (struct time_settings){.type = job->time_field ? TIME_EVENT : TIME_ARRIVAL,
+                                       .field = job->time_field,
+                                       .format.style = TIME_MILLISECONDS};
+    return decoder_create(&job->format, &job->time, job->query, &job->decoder, &job->error);
+}
+
+static inline void decoding_close(struct decoding_job *job)
+{
+    if (job->decoder)
+        decoder_free(job->decoder);
+    query_free(job->query);
+    buffer_free(&job->transcript);
+}
+
+/* The time, unless it is the arrival's; the key's parts; the arguments. All as JSON, with spaces between. */
+static inline void transcribe_event(struct decoding_job *job, const struct event *event)
+{
+    struct buffer *out = &job->transcript;
+    struct arena arena = {0};
+    assert(event->hash == key_hash(event->key));
+    if (job->time_field)
+        buffer_printf(out, "%" PRId64 " ", event->time_ms);
+    struct value part;
+    for (struct slice key = event->key; key_take(&key, &part, &arena); buffer_append_byte(out, ' '))
+        value_print_json(out, &part);
+    for (size_t i = 0; i < job->query->argument_count; i++, buffer_append_byte(out, ' '))
+        value_print_json(out, &event->arguments[i]);
+    out->length -= out->length > 0 && out->data[out->length - 1] == ' ';
+    arena_free(&arena);
+}
+
+static inline void transcribe_batch(struct decoding_job *job, const struct batch *batch)
+{
+    struct buffer *out = &job->transcript;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct record *record = &batch->records[i];
+        if (record->verdict == RECORD_REJECTED)
+            buffer_printf(out, "rejected at %" PRIu64 ": %.*s", batch_record_offset(batch, i),
+                          SLICE_ARGUMENTS(batch_record_reason(batch, i)));
+        else if (record->verdict == RECORD_FILTERED)
+            buffer_printf(out, "%" PRId64 " filtered", record->event.time_ms);
+        else
+            transcribe_event(job, &record->event);
+        buffer_append_string(out, job->when && record->moves_watermark ? " moves\n" : "\n");
+    }
+}
+
+/* Cuts the next chunk as a source would that reads `read_bytes` at a time. */
+static inline void decoding_cut(const struct framing *framing, struct slice file, size_t read_bytes,
+                                struct chunk *chunk)
+{
+    size_t offset = chunk->end.offset, left = file.length - offset, length = 0, ending = 0;
+    struct slice seen = {file.data + offset, 0};
+    while (length == 0 && seen.length < left && seen.length <= framing->max_record_bytes + 2) {
+        seen.length = left - seen.length < read_bytes ? left : seen.length + read_bytes;
+        length = framing_whole_records(framing, seen);
+    }
+    chunk_clear(chunk);
+    if (length == 0 && seen.length > framing->max_record_bytes + 2) {
+        const char *newline = memchr(seen.data, '\n', left);
+        chunk->kind = CHUNK_TOO_LONG;
+        length = newline ? (size_t)(newline - seen.data) : left;
+        ending = newline != NULL;
+    } else if (length == 0) {
+        chunk->kind = left > 0 ? CHUNK_RECORDS : CHUNK_FILE_END;
+        length = left;
+    }
+    buffer_append(&chunk->bytes, seen.data, length);
+    buffer_append_string(&chunk->name, "input");
+    chunk->start.offset = offset;
+    chunk->end.offset = offset + length + ending;
+}
+
+/* A line for each record, and a last one if the file is refused. It lasts until the next call. */
+static inline const char *decoding_run(struct decoding_job *job, struct slice file, size_t read_bytes)
+{
+    struct framing framing = decoder_framing(job->decoder);
+    struct batch batch = {0};
+    struct buffer context = {0};
+    job->transcript.length = 0;
+    while (batch.chunk.kind != CHUNK_FILE_END) {
+        decoding_cut(&framing, file, read_bytes, &batch.chunk);
+        if (!decoder_prepare(job->decoder, &context, &batch, &job->error)) {
+            buffer_printf(&job->transcript, "%s\n", job->error.message);
+            break;
+        }
+        decoder_decode(job->decoder, &batch);
+        transcribe_batch(job, &batch);
+    }
+    batch_free(&batch);
+    buffer_free(&context);
+    return buffer_string(&job->transcript);
+}
