@@ -1,12 +1,31 @@
 #include "source/kind.h"
 
-static const struct source_kind *const kinds[SOURCE_KAFKA + 1] = {
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct source_kind *const kinds[] = {
+    [SOURCE_FILE] = &file_source_kind,     [SOURCE_STDIN] = &file_source_kind,
+    [SOURCE_SOCKET] = &socket_source_kind, [SOURCE_LISTEN] = &listen_source_kind,
+    [SOURCE_HTTP] = &http_source_kind,     [SOURCE_GENERATOR] = &generator_source_kind,
     [SOURCE_KAFKA] = &kafka_source_kind,
 };
 
+/* Whether what is given as a file cannot be read twice. Nor can standard input, once something else has
+ * taken its first lines. */
+static bool is_pipe(const struct source_settings *settings)
+{
+    struct stat status;
+    if (settings->type == SOURCE_STDIN)
+        return fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
+               lseek(STDIN_FILENO, 0, SEEK_CUR) != 0;
+    return settings->type == SOURCE_FILE && stat(settings->path, &status) == 0 && !S_ISREG(status.st_mode) &&
+           !S_ISDIR(status.st_mode);
+}
+
 bool source_create(const struct source_options *options, struct source **source, struct error *error)
 {
-    const struct source_kind *kind = kinds[options->settings->type];
+    const struct source_kind *kind =
+        is_pipe(options->settings) ? &pipe_source_kind : kinds[options->settings->type];
     *source = memory_zeroed(1, kind->size);
     **source = (struct source){.kind = kind, .options = *options};
     if (kind->create(*source, error))

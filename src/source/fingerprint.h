@@ -1,0 +1,31 @@
+/* Knows a file by its contents, under any name, compressed or not, and however much is added to it.
+ * It samples both ends of the first `length` bytes, so a change in between goes unseen. */
+#pragma once
+
+#include "source/reader.h"
+
+enum prefix {
+    PREFIX_LINE,      /* In CSV, the header. */
+    PREFIX_TWO_LINES, /* Enough to reach a record. */
+    PREFIX_HEAD,      /* SAMPLE_BYTES. */
+    PREFIX_COUNT,
+};
+
+struct fingerprint {
+    uint64_t length;
+    struct {
+        uint64_t length, hash;
+    } prefixes[PREFIX_COUNT]; /* None is longer than the head. */
+    uint64_t tail_hash;
+};
+
+/* Of all that the reader has seen. */
+struct fingerprint fingerprint_so_far(const struct reader *reader);
+/* Of a plain file to its present end, without moving the reader. Leaves a longer one as it is. */
+bool fingerprint_ahead(const struct reader *reader, struct fingerprint *fingerprint, struct error *error);
+
+bool fingerprint_starts(const struct fingerprint *fingerprint, enum prefix prefix,
+                        const struct reader *reader);
+/* Moves the reader: to `length` if the file matches, and short of it if it starts alike but is shorter. */
+bool fingerprint_match(const struct fingerprint *fingerprint, struct reader *reader, bool *matches,
+                       struct error *error);

@@ -1,0 +1,191 @@
+/* Input that can be read only once: standard input unless it is a file, a named pipe, a terminal.
+ *
+ * After a restart the journal has what was read, so a pipe that starts over would have it counted twice.
+ * The source keeps the first bytes that earlier runs were given, and holds back new bytes for as long as
+ * they repeat those. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/pack.h"
+#include "source/alarm.h"
+#include "source/cutter.h"
+#include "source/kind.h"
+
+enum {
+    OPENING_BYTES = 1024,
+    MOST_OPENINGS = 8, /* The first run's, and those of the latest. */
+};
+
+struct pipe_source {
+    struct source source;
+    struct alarm *alarm;
+    int descriptor;
+    struct cutter cutter;
+    struct position position;
+    struct buffer openings[MOST_OPENINGS];
+    size_t opening_count;
+    bool is_new; /* This run's input has proved to be, and has the last of the openings. */
+    bool ended;
+};
+
+static bool pipe_create(struct source *source, struct error *error)
+{
+    (void)error;
+    ((struct pipe_source *)source)->descriptor = -1;
+    source->live = true;
+    return true;
+}
+
+static void pipe_close(struct source *source)
+{
+    struct pipe_source *pipe = (struct pipe_source *)source;
+    alarm_close(pipe->alarm);
+    if (pipe->descriptor >= 0)
+        close(pipe->descriptor);
+    for (size_t i = 0; i < MOST_OPENINGS; i++)
+        buffer_free(&pipe->openings[i]);
+    cutter_free(&pipe->cutter);
+    free(pipe);
+}
+
+static void pipe_save(const struct source *source, struct buffer *saved)
+{
+    const struct pipe_source *pipe = (const struct pipe_source *)source;
+    msgpack_pack_array(saved, pipe->opening_count);
+    for (size_t i = 0; i < pipe->opening_count; i++)
+        pack_binary(saved, buffer_slice(&pipe->openings[i]));
+}
+
+static bool pipe_load(struct source *source, struct slice bytes)
+{
+    struct pipe_source *pipe = (struct pipe_source *)source;
+    struct unpacker in = unpacker_of(bytes);
+    size_t count = unpack_array(&in);
+    for (pipe->opening_count = 0; pipe->opening_count < count && pipe->opening_count < MOST_OPENINGS;)
+        buffer_assign(&pipe->openings[pipe->opening_count++], unpack_bytes(&in));
+    return unpacker_done(&in);
+}
+
+static bool pipe_start(struct source *source, const struct position *positions, size_t count,
+                       struct error *error)
+{
+    struct pipe_source *pipe = (struct pipe_source *)source;
+    const struct source_settings *settings = source->options.settings;
+    pipe->position = only_position(positions, count);
+    pipe->alarm = alarm_create(source->options.loop, source->options.wake, source->options.context);
+    if (settings->type == SOURCE_STDIN) {
+        pipe->descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+        return pipe->descriptor >= 0 || error_system(error, "cannot read standard input");
+    }
+    /* A named pipe that we too hold open for writing does not end when its writers come and go. */
+    int mode = settings->at_end == AT_END_FOLLOW ? O_RDWR : O_RDONLY;
+    return file_open(settings->path, mode | O_NONBLOCK | O_NOCTTY, &pipe->descriptor, error);
+}
+
+/* The descriptor may be shared, so it is left blocking, and asked first. */
+static bool read_more(struct pipe_source *pipe, bool *waits, struct error *error)
+{
+    *waits = poll(&(struct pollfd){.fd = pipe->descriptor, .events = POLLIN}, 1, 0) <= 0;
+    if (*waits)
+        return true;
+    size_t length = cutter_appetite(&pipe->cutter, pipe->source.options.chunk_bytes);
+    ssize_t got = read(pipe->descriptor, buffer_reserve(&pipe->cutter.held, length), length);
+    *waits = got < 0;
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR ||
+               error_system(error, "cannot read %s", pipe->source.options.settings->name);
+    pipe->cutter.held.length += (size_t)got;
+    pipe->ended = got == 0;
+    return true;
+}
+
+/* Every run of a CSV producer may start with the same header. */
+static bool holds_a_record(const struct pipe_source *pipe, struct slice bytes)
+{
+    const char *newline = bytes.length ? memchr(bytes.data, '\n', bytes.length) : NULL;
+    return pipe->source.options.framing.quoted ? newline && newline + 1 < bytes.data + bytes.length
+                                               : bytes.length > 0;
+}
+
+static void begin_opening(struct pipe_source *pipe)
+{
+    if (pipe->opening_count == MOST_OPENINGS) {
+        buffer_free(&pipe->openings[1]);
+        memmove(&pipe->openings[1], &pipe->openings[2], (MOST_OPENINGS - 2) * sizeof *pipe->openings);
+        pipe->openings[--pipe->opening_count] = (struct buffer){0};
+    }
+    pipe->opening_count++;
+    pipe->is_new = true;
+}
+
+static bool check_is_new(struct pipe_source *pipe, struct error *error)
+{
+    struct slice held = buffer_slice(&pipe->cutter.held);
+    bool undecided = held.length == 0;
+    for (size_t i = 0; held.length && i < pipe->opening_count; i++) {
+        struct slice opening = buffer_slice(&pipe->openings[i]);
+        struct slice common = {held.data, held.length < opening.length ? held.length : opening.length};
+        if (!holds_a_record(pipe, opening) || memcmp(held.data, opening.data, common.length) != 0)
+            continue;
+        if (common.length == opening.length || (pipe->ended && holds_a_record(pipe, common)))
+            return error_set(error, ERROR_STATE,
+                             "%s starts over with records that the job has already read, but a pipe must "
+                             "bring only new data; to resume, give the file itself (FILE or < FILE), or "
+                             "start over with --fresh",
+                             pipe->source.options.settings->name);
+        undecided = !pipe->ended;
+    }
+    if (!undecided)
+        begin_opening(pipe);
+    return true;
+}
+
+static void note_opening(struct pipe_source *pipe, const struct chunk *chunk, struct buffer *note)
+{
+    struct buffer *opening = &pipe->openings[pipe->opening_count - 1];
+    if (opening->length >= OPENING_BYTES)
+        return;
+    size_t room = OPENING_BYTES - opening->length;
+    buffer_append(opening, chunk->bytes.data, chunk->bytes.length < room ? chunk->bytes.length : room);
+    pipe_save(&pipe->source, note);
+}
+
+static bool pipe_read(struct source *source, size_t partition, enum read_status *status, struct chunk *chunk,
+                      struct buffer *note, struct error *error)
+{
+    (void)partition;
+    struct pipe_source *pipe = (struct pipe_source *)source;
+    enum at_end at_end = source->options.settings->at_end;
+    for (bool waits = false; !waits;) {
+        enum sequel sequel = !pipe->ended ? SEQUEL_MORE : at_end == AT_END_FINISH ? SEQUEL_END : SEQUEL_BREAK;
+        if (!pipe->is_new && !check_is_new(pipe, error))
+            return false;
+        if (pipe->is_new &&
+            cutter_cut(&pipe->cutter, &source->options.framing, sequel, &pipe->position, chunk)) {
+            note_opening(pipe, chunk, note);
+            *status = READ_CHUNK;
+            return true;
+        }
+        if (pipe->ended) {
+            *status = at_end == AT_END_FOLLOW ? READ_EMPTY : READ_END;
+            return true;
+        }
+        if (!read_more(pipe, &waits, error))
+            return false;
+    }
+    return alarm_when_ready(pipe->alarm, pipe->descriptor, UV_READABLE, error);
+}
+
+const struct source_kind pipe_source_kind = {
+    .size = sizeof(struct pipe_source),
+    .create = pipe_create,
+    .close = pipe_close,
+    .restore = pipe_load,
+    .recall = pipe_load,
+    .save = pipe_save,
+    .start = pipe_start,
+    .read = pipe_read,
+};

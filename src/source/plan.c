@@ -1,0 +1,163 @@
+#include "source/plan.h"
+
+#include "base/pack.h"
+
+enum {
+    EXTENT_FIELDS = 11 + 2 * PREFIX_COUNT,
+    /* A file that has gone may come back, as when a mount does. It is known for this many more parts. */
+    ABSENT_PARTS = 256,
+};
+
+/* The index of the first extent whose part is not lower. */
+static size_t place_of(const struct plan *plan, uint64_t part)
+{
+    size_t low = 0, high = plan->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (plan->extents[middle].part < part)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct extent *plan_last(const struct plan *plan)
+{
+    struct extent *last = plan->count ? &plan->extents[plan->count - 1] : NULL;
+    return last && last->part != PART_IGNORED ? last : NULL;
+}
+
+struct extent *plan_at(const struct plan *plan, struct position position)
+{
+    size_t place = place_of(plan, position.part + (position.closed || position.part == PART_IGNORED));
+    return place < plan->count ? &plan->extents[place] : NULL;
+}
+
+static void extent_free(struct extent *extent)
+{
+    free(extent->name);
+    free(extent->path);
+}
+
+struct extent *plan_add(struct plan *plan, struct extent extent)
+{
+    size_t place = place_of(plan, extent.part);
+    if (extent.part != PART_IGNORED && place < plan->count && plan->extents[place].part == extent.part) {
+        extent_free(&plan->extents[place]);
+    } else {
+        plan->extents = memory_grow(plan->extents, &plan->capacity, plan->count + 1, sizeof extent);
+        memmove(&plan->extents[place + 1], &plan->extents[place], (plan->count++ - place) * sizeof extent);
+    }
+    plan->extents[place] = extent;
+    return &plan->extents[place];
+}
+
+void plan_touch(struct plan *plan, struct extent *extent)
+{
+    plan->unnoted = extent->unnoted = true;
+}
+
+void plan_forget(struct plan *plan, uint64_t part)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        struct extent *extent = &plan->extents[i];
+        if (extent->continued ? extent->part < part : !extent->present && extent->part + ABSENT_PARTS < part)
+            extent_free(extent);
+        else
+            plan->extents[kept++] = *extent;
+    }
+    plan->count = kept;
+}
+
+static void pack_extent(struct buffer *out, const struct extent *extent)
+{
+    msgpack_pack_array(out, EXTENT_FIELDS);
+    msgpack_pack_uint64(out, extent->part);
+    pack_binary(out, slice_of(extent->name));
+    msgpack_pack_uint64(out, extent->from);
+    msgpack_pack_uint64(out, extent->to);
+    msgpack_pack_uint64(out, extent->state);
+    pack_boolean(out, extent->continued);
+    msgpack_pack_uint64(out, extent->fingerprint.length);
+    for (enum prefix prefix = 0; prefix < PREFIX_COUNT; prefix++) {
+        msgpack_pack_uint64(out, extent->fingerprint.prefixes[prefix].length);
+        msgpack_pack_uint64(out, extent->fingerprint.prefixes[prefix].hash);
+    }
+    msgpack_pack_uint64(out, extent->fingerprint.tail_hash);
+    msgpack_pack_uint64(out, extent->stamp.inode);
+    msgpack_pack_uint64(out, extent->stamp.size_bytes);
+    msgpack_pack_int64(out, extent->stamp.modified_ns);
+}
+
+static struct extent unpack_extent(struct unpacker *in)
+{
+    struct extent extent = {0};
+    unpack_array_of(in, EXTENT_FIELDS);
+    extent.part = unpack_unsigned(in);
+    extent.name = slice_to_string(unpack_bytes(in));
+    extent.from = unpack_unsigned(in);
+    extent.to = unpack_unsigned(in);
+    uint64_t state = unpack_unsigned(in);
+    extent.state = (enum extent_state)state;
+    extent.continued = unpack_boolean(in);
+    extent.fingerprint.length = unpack_unsigned(in);
+    for (enum prefix prefix = 0; prefix < PREFIX_COUNT; prefix++) {
+        extent.fingerprint.prefixes[prefix].length = unpack_unsigned(in);
+        extent.fingerprint.prefixes[prefix].hash = unpack_unsigned(in);
+    }
+    extent.fingerprint.tail_hash = unpack_unsigned(in);
+    extent.stamp.inode = unpack_unsigned(in);
+    extent.stamp.size_bytes = unpack_unsigned(in);
+    extent.stamp.modified_ns = unpack_signed(in);
+    if (state > EXTENT_TRUNCATED || extent.from > extent.to)
+        unpack_fail(in);
+    return extent;
+}
+
+static void pack_plan(struct buffer *out, const struct plan *plan, bool whole)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        count += whole || plan->extents[i].unnoted;
+    msgpack_pack_array(out, 2);
+    pack_boolean(out, plan->watching);
+    msgpack_pack_array(out, count);
+    for (size_t i = 0; i < plan->count; i++)
+        if (whole || plan->extents[i].unnoted)
+            pack_extent(out, &plan->extents[i]);
+}
+
+void plan_save(const struct plan *plan, struct buffer *saved)
+{
+    pack_plan(saved, plan, true);
+}
+
+void plan_note(struct plan *plan, struct buffer *note)
+{
+    if (!plan->unnoted)
+        return;
+    pack_plan(note, plan, false);
+    plan->unnoted = false;
+    for (size_t i = 0; i < plan->count; i++)
+        plan->extents[i].unnoted = false;
+}
+
+bool plan_load(struct plan *plan, struct slice bytes)
+{
+    struct unpacker in = unpacker_of(bytes);
+    unpack_array_of(&in, 2);
+    plan->watching = unpack_boolean(&in);
+    for (size_t left = unpack_array(&in); left > 0 && !in.failed; left--)
+        plan_add(plan, unpack_extent(&in));
+    return unpacker_done(&in);
+}
+
+void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        extent_free(&plan->extents[i]);
+    free(plan->extents);
+    *plan = (struct plan){0};
+}

@@ -1,0 +1,62 @@
+/* The contents of a regular file, decompressed if it starts as gzip does. Zeroed, a reader is closed. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Stands for the file that standard input is redirected from. */
+#define STANDARD_INPUT_PATH "/dev/stdin"
+
+enum {
+    SAMPLE_BYTES = 4096
+};
+
+/* A file whose stamp is the same need not be read to know that its contents are. */
+struct stamp {
+    uint64_t inode, size_bytes;
+    int64_t modified_ns;
+};
+
+struct stamp stamp_of(const struct stat *status);
+/* For qsort and bsearch. */
+int stamp_compare(const void *a, const void *b);
+/* How long the file has been unchanged, by the wall clock. */
+int64_t stamp_age_ms(struct stamp stamp);
+
+struct reader {
+    char *path;
+    int descriptor;
+    struct inflater *inflater; /* NULL for a plain file. */
+    uint64_t offset;
+    struct buffer head;   /* The first SAMPLE_BYTES, or as many as have been seen. */
+    struct buffer recent; /* Up to SAMPLE_BYTES, ending at `offset`. */
+    bool cut_short;       /* The last read met the end of the file in the middle of compressed data. */
+};
+
+/* Close it either way. */
+bool reader_open(struct reader *reader, const char *path, struct error *error);
+void reader_close(struct reader *reader);
+
+static inline bool reader_is_open(const struct reader *reader)
+{
+    return reader->path != NULL;
+}
+
+/* Appends `length` bytes to `out`: fewer only at the end. */
+bool reader_read(struct reader *reader, size_t length, struct buffer *out, struct error *error);
+/* Reads likewise, unless what came before is no longer in the file: then it appends nothing, clears
+ * `intact`, and is of no more use. */
+bool reader_read_on(struct reader *reader, size_t length, struct buffer *out, bool *intact,
+                    struct error *error);
+/* If the file is too short, `offset` ends up lower than was asked. */
+bool reader_seek(struct reader *reader, uint64_t offset, struct error *error);
+
+struct stamp reader_stamp(const struct reader *reader);
+/* Of the file as it is stored. */
+uint64_t reader_unread_bytes(const struct reader *reader, struct stamp stamp);
+
+/* Fails if the reader is `cut_short`. */
+bool reader_check_whole(const struct reader *reader, struct error *error);
