@@ -55,7 +55,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
 endif()
 
 file(GLOB WMCTL_SOURCES CONFIGURE_DEPENDS tools/wmctl/*.c)
-if(WMCTL_SOURCES)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tools/wmctl/main.c)
     add_executable(wmctl ${WMCTL_SOURCES})
     target_link_libraries(wmctl PRIVATE engine)
     install(TARGETS wmctl)

@@ -1,0 +1,122 @@
+#include <stdio.h>
+
+#include "base/calendar.h"
+#include "output.h"
+#include "pipeline/explain.h"
+#include "request.h"
+#include "table.h"
+#include "view.h"
+
+static const int64_t round_delays_ms[] = {
+    0,          100,           SECOND_MS,      3 * SECOND_MS, 10 * SECOND_MS, 30 * SECOND_MS,
+    MINUTE_MS,  5 * MINUTE_MS, 15 * MINUTE_MS, HOUR_MS,       6 * HOUR_MS,    DAY_MS,
+    7 * DAY_MS,
+};
+
+struct counsel {
+    const struct histogram *needed;
+    struct advice advice;
+    int64_t current_ms;
+};
+
+static int64_t lowest_above(const int64_t *delays_ms, size_t count, int64_t after_ms)
+{
+    int64_t lowest_ms = TIME_END;
+    for (size_t i = 0; i < count; i++)
+        if (delays_ms[i] > after_ms)
+            lowest_ms = time_min(lowest_ms, delays_ms[i]);
+    return lowest_ms;
+}
+
+/* The delays worth showing, in order: round ones as long as any event is late, and the notable ones. */
+static int64_t next_delay_ms(const struct counsel *counsel, int64_t after_ms)
+{
+    const struct advice *advice = &counsel->advice;
+    const int64_t notable_ms[] = {counsel->current_ms, advice->keep_99_ms, advice->keep_999_ms,
+                                  advice->keep_all_ms};
+    int64_t round_ms = lowest_above(round_delays_ms, COUNT_OF(round_delays_ms), after_ms);
+    return time_min(round_ms < advice->keep_all_ms ? round_ms : TIME_END,
+                    lowest_above(notable_ms, COUNT_OF(notable_ms), after_ms));
+}
+
+static double share_late(const struct counsel *counsel, int64_t delay_ms)
+{
+    uint64_t events = counsel->advice.events;
+    return events ? (double)histogram_count_above(counsel->needed, delay_ms) / (double)events : 0;
+}
+
+static void print_json(const struct counsel *counsel, const struct manifest *manifest)
+{
+    cJSON *object = cJSON_CreateObject();
+    json_add_count(object, "id", manifest->id);
+    json_add_count(object, "events", counsel->advice.events);
+    json_add_count(object, "late", manifest->progress.counters.late);
+    json_add_ms(object, "delay", counsel->current_ms);
+    json_add_ms(object, "keep_99", counsel->advice.keep_99_ms);
+    json_add_ms(object, "keep_99_9", counsel->advice.keep_999_ms);
+    json_add_ms(object, "keep_all", counsel->advice.keep_all_ms);
+    cJSON *delays = cJSON_AddArrayToObject(object, "delays");
+    for (int64_t delay_ms = -1; (delay_ms = next_delay_ms(counsel, delay_ms)) != TIME_END;) {
+        cJSON *entry = json_append_object(delays);
+        json_add_ms(entry, "delay", delay_ms);
+        json_add_count(entry, "late", histogram_count_above(counsel->needed, delay_ms));
+        cJSON_AddNumberToObject(entry, "share", share_late(counsel, delay_ms));
+    }
+    output_json(object);
+}
+
+static void print_table(const struct counsel *counsel)
+{
+    struct table table = {0};
+    table_add_columns(&table, ">delay,>late at most,>share,note");
+    for (int64_t delay_ms = -1; (delay_ms = next_delay_ms(counsel, delay_ms)) != TIME_END;) {
+        table_printf(&table, "%s", label_duration(delay_ms).text);
+        table_printf(&table, "%s", label_count(histogram_count_above(counsel->needed, delay_ms)).text);
+        table_printf(&table, "%.2f%%", 100 * share_late(counsel, delay_ms));
+        table_printf(&table, "%s", delay_ms == counsel->current_ms ? "now set" : "");
+        table_end_row(&table);
+    }
+    table_finish(&table);
+}
+
+static void print_words(const struct counsel *counsel, const struct view *view)
+{
+    const struct advice *advice = &counsel->advice;
+    if (advice->events == 0) {
+        puts("No event has been seen yet, so there is nothing to advise from.");
+        return;
+    }
+    if (view->job->window.type == WINDOW_NONE)
+        printf("With no window nothing is late, so this counts which of the %s events would be behind the "
+               "watermark.\n\n",
+               label_count(advice->events).text);
+    else
+        printf("Of %s events, %s were late.\n\n", label_count(advice->events).text,
+               label_count(view->manifest.progress.counters.late).text);
+    print_table(counsel);
+    printf(
+        "\nTo keep 99%%, set watermark.delay to %s; for 99.9%%, to %s. Each result then waits that long.\n",
+        label_duration(advice->keep_99_ms).text, label_duration(advice->keep_999_ms).text);
+}
+
+static bool advise(const struct request *request, struct view *view, struct error *error)
+{
+    (void)error;
+    const struct histogram *needed = &view->manifest.progress.needed_delay_ms;
+    struct counsel counsel = {needed, explain_delays(needed), view->job->watermark.delay_ms};
+    if (request->options[OPTION_JSON])
+        print_json(&counsel, &view->manifest);
+    else
+        print_words(&counsel, view);
+    return true;
+}
+
+const struct verb advise_verb = {
+    .name = "advise",
+    .summary = "which watermark delay suits the disorder seen so far",
+    .description = "Shows the share of the events so far that would have been late at each watermark.delay,\n"
+                   "and the delays that would keep 99% and 99.9% of them.",
+    .examples = "  wmctl advise orders.state\n"
+                "  wmctl advise orders.state --json | jq .keep_99",
+    .run_on_view = advise,
+};

@@ -1,0 +1,132 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/calendar.h"
+#include "describe.h"
+#include "fate.h"
+#include "pipeline/explain.h"
+#include "request.h"
+#include "table.h"
+
+/* Further ahead of the clock than any mistake about time zones would put it. */
+static const int64_t POISONED_AHEAD_MS = 2 * DAY_MS;
+
+static bool is_poisoned(const struct manifest *manifest)
+{
+    return !manifest->progress.finished &&
+           manifest->progress.watermark_ms > manifest->created_ms + POISONED_AHEAD_MS;
+}
+
+static bool another_is_ready(const struct progress *progress)
+{
+    for (size_t i = 0; i < progress->partition_count; i++)
+        if (progress->partitions[i].watermark_ms >= progress->next_window.end_ms - 1)
+            return true;
+    return false;
+}
+
+/* What to change if the awaited event is not going to come; or NULL. */
+static const char *remedy(const struct job *job, const struct progress *progress)
+{
+    const struct partition_progress *holder = explain_outlook(job, progress).holder;
+    if (progress->next_window.end_ms == TIME_END || job->time.type == TIME_ARRIVAL)
+        return NULL;
+    if (holder && job->sources[holder->source].at_end == AT_END_PAUSE)
+        return "If no more input is coming, set source.at_end to \"finish\" and run the job: every window "
+               "fires.";
+    if (job->watermark.idle_ms == DURATION_UNSET && another_is_ready(progress))
+        return "If that partition is often silent, set watermark.idle, and the others go on without it.";
+    if (job->watermark.quiet_ms == DURATION_UNSET)
+        return "If the input is often silent, set watermark.quiet, and the watermark moves on with the "
+               "clock.";
+    return "Under watermark.quiet it also fires, by the clock, if the input stays silent.";
+}
+
+static void print_partitions(const struct progress *progress)
+{
+    struct table table = {0};
+    table_add_columns(&table, "partition,watermark,status");
+    for (size_t i = 0; i < progress->partition_count; i++) {
+        const struct partition_progress *partition = &progress->partitions[i];
+        table_add_cell(&table, slice_of(partition->name));
+        table_printf(&table, "%s", label_time(partition->watermark_ms).text);
+        table_printf(&table, "%s",
+                     explain_is_waited_for(progress, partition) ? "waited for" : describe_status(partition));
+        table_end_row(&table);
+    }
+    table_finish(&table);
+}
+
+static void write_explanation(const struct view *view, struct buffer *out)
+{
+    const struct manifest *manifest = &view->manifest;
+    explain_next_window(view->job, &manifest->progress, out);
+    const char *advice = remedy(view->job, &manifest->progress);
+    if (is_poisoned(manifest))
+        buffer_printf(out,
+                      " The watermark is %s ahead of the clock, so a bad time has probably poisoned it. To "
+                      "cure that, set watermark.max_jump and use wmctl rewind.",
+                      label_span(manifest->progress.watermark_ms - manifest->created_ms).text);
+    else if (advice)
+        buffer_printf(out, " %s", advice);
+}
+
+static void print_json(const struct view *view, const char *text, int64_t time_ms)
+{
+    const struct progress *progress = &view->manifest.progress;
+    struct outlook outlook = explain_outlook(view->job, progress);
+    cJSON *object = cJSON_CreateObject();
+    json_add_count(object, "id", view->manifest.id);
+    json_add_ms(object, "watermark", progress->watermark_ms);
+    describe_next_window(object, progress);
+    json_add_ms(object, "fires_at", outlook.firing_time_ms);
+    if (outlook.holder)
+        json_add_text(object, "held_by", outlook.holder->name);
+    else
+        cJSON_AddNullToObject(object, "held_by");
+    json_add_text(object, "text", text);
+    if (time_ms != TIME_NONE)
+        fate_describe(view, time_ms, cJSON_AddObjectToObject(object, "event"));
+    output_json(object);
+}
+
+static void print_words(const struct view *view, struct slice text, int64_t time_ms)
+{
+    output_line("As of checkpoint %" PRIu64 ", taken %s:", view->manifest.id,
+                label_time(view->manifest.created_ms).text);
+    output_sentences(text);
+    if (view->manifest.progress.partition_count > 1) {
+        putchar('\n');
+        print_partitions(&view->manifest.progress);
+    }
+    if (time_ms != TIME_NONE) {
+        putchar('\n');
+        fate_print(view, time_ms);
+    }
+}
+
+static bool explain(const struct request *request, struct view *view, struct error *error)
+{
+    int64_t time_ms = TIME_NONE;
+    if (!request_read_time(request, OPTION_TIME, &time_ms, error))
+        return false;
+    struct buffer text = {0};
+    write_explanation(view, &text);
+    if (request->options[OPTION_JSON])
+        print_json(view, buffer_string(&text), time_ms);
+    else
+        print_words(view, buffer_slice(&text), time_ms);
+    buffer_free(&text);
+    return true;
+}
+
+const struct verb explain_verb = {
+    .name = "explain",
+    .options = TAKES(OPTION_TIME),
+    .summary = "why the next window has not fired",
+    .description = "Says which window is next, what it waits for and which partition holds it back. A TIME\n"
+                   "is ISO 8601, or milliseconds since 1970.",
+    .examples = "  wmctl explain orders.state\n"
+                "  wmctl explain orders.state --time 2025-04-18T06:27:41Z",
+    .run_on_view = explain,
+};

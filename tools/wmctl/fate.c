@@ -1,0 +1,123 @@
+#include "fate.h"
+
+#include "base/clock.h"
+#include "base/instant.h"
+#include "pipeline/explain.h"
+#include "pipeline/screen.h"
+#include "table.h"
+#include "window/windows.h"
+
+enum {
+    MOST_WINDOWS_LISTED = 24
+};
+
+enum standing {
+    STANDING_OPEN,
+    STANDING_FIRED,
+    STANDING_CLOSED,
+    STANDING_COUNT,
+};
+static const char *const standing_names[] = {"open", "fired", "closed"};
+
+struct fate {
+    const char *counter; /* That it would be counted in. */
+    const char *words;
+    size_t window_count;
+    size_t standing_counts[STANDING_COUNT];
+};
+
+static enum standing standing_of(const struct view *view, struct span window)
+{
+    int64_t watermark_ms = view->manifest.progress.watermark_ms;
+    if (watermark_ms >= window.end_ms - 1 + view->job->window.allowed_lateness_ms)
+        return STANDING_CLOSED;
+    return watermark_ms >= window.end_ms - 1 ? STANDING_FIRED : STANDING_OPEN;
+}
+
+static struct fate judged(struct fate fate, const char *counter, const char *words)
+{
+    fate.counter = counter;
+    fate.words = words;
+    return fate;
+}
+
+static struct fate foresee(const struct view *view, int64_t time_ms)
+{
+    const struct window_settings *window = &view->job->window;
+    struct fate fate = {0};
+    if (screen_is_ahead(&view->job->watermark, time_ms, clock_wall_ms()))
+        return judged(fate, "rejected", "be rejected as \"future\", under watermark.max_ahead");
+    if (window->type == WINDOW_NONE)
+        return judged(fate, "accepted", "pass through to the output");
+    fate.window_count = window_count_at(window, time_ms);
+    for (size_t i = 0; i < fate.window_count; i++)
+        fate.standing_counts[standing_of(view, window_at(window, time_ms, i))]++;
+
+    size_t closed = fate.standing_counts[STANDING_CLOSED];
+    if (closed == 0 && fate.window_count > 0)
+        return judged(fate, "accepted", "be accepted");
+    if (closed < fate.window_count)
+        return judged(fate, "partly_late", "be partly late: it joins only the windows that have not closed");
+    if (time_ms + window->allowed_lateness_ms > view->manifest.progress.watermark_ms)
+        return judged(fate, "in_gap", "join no window: it falls in a gap between them");
+    return judged(fate, "late",
+                  window->type == WINDOW_SESSION
+                      ? "be late, unless it merges with a session of its key that has not closed"
+                      : "be late");
+}
+
+static void write_words(const struct view *view, int64_t time_ms, const struct fate *fate, struct buffer *out)
+{
+    const struct job *job = view->job;
+    struct outlook outlook = explain_outlook(job, &view->manifest.progress);
+    buffer_printf(out, "An event at %s would %s.", label_time(time_ms).text, fate->words);
+    if (strcmp(fate->counter, "rejected") == 0)
+        return;
+    if (fate->standing_counts[STANDING_FIRED] > 0)
+        buffer_append_string(out, " A window that has fired would fire again at once, with the new total.");
+    if (outlook.holder && screen_is_jump(&job->watermark, time_ms,
+                                         &(struct watermark){.highest_ms = outlook.holder->highest_ms}))
+        buffer_append_string(out, " Under watermark.max_jump it would first wait for the next three events, "
+                                  "and be rejected if one of them is that far behind it.");
+    if (outlook.firing_time_ms != TIME_NONE && time_ms >= outlook.firing_time_ms)
+        buffer_append_string(out, " Its time is high enough for the next window to fire.");
+    else if (outlook.firing_time_ms != TIME_NONE)
+        buffer_printf(out, " Its time is %s short of firing the next window.",
+                      label_span(outlook.firing_time_ms - time_ms).text);
+}
+
+void fate_print(const struct view *view, int64_t time_ms)
+{
+    struct fate fate = foresee(view, time_ms);
+    struct buffer words = {0};
+    write_words(view, time_ms, &fate, &words);
+    output_sentences(buffer_slice(&words));
+    buffer_free(&words);
+
+    struct table table = {0};
+    table_add_columns(&table, "window_start,window_end,status");
+    for (size_t i = 0; i < fate.window_count && i < MOST_WINDOWS_LISTED; i++) {
+        struct span window = window_at(&view->job->window, time_ms, i);
+        table_printf(&table, "%s", label_time(window.start_ms).text);
+        table_printf(&table, "%s", label_time(window.end_ms).text);
+        table_printf(&table, "%s", standing_names[standing_of(view, window)]);
+        table_end_row(&table);
+    }
+    table_finish(&table);
+    if (fate.window_count > MOST_WINDOWS_LISTED)
+        output_line("and %s later windows", label_count(fate.window_count - MOST_WINDOWS_LISTED).text);
+}
+
+void fate_describe(const struct view *view, int64_t time_ms, cJSON *object)
+{
+    struct fate fate = foresee(view, time_ms);
+    json_add_ms(object, "time", time_ms);
+    json_add_text(object, "fate", fate.counter);
+    cJSON *windows = cJSON_AddObjectToObject(object, "windows");
+    for (enum standing standing = 0; standing < STANDING_COUNT; standing++)
+        json_add_count(windows, standing_names[standing], fate.standing_counts[standing]);
+    struct buffer words = {0};
+    write_words(view, time_ms, &fate, &words);
+    json_add_text(object, "text", buffer_string(&words));
+    buffer_free(&words);
+}

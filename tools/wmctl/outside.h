@@ -1,0 +1,14 @@
+/* Checks of the files that a checkpoint counts on outside the state directory. They change nothing,
+ * and pass over what is not a file or is out of reach from here. */
+#pragma once
+
+#include "view.h"
+
+/* `view` gives the files, and `progress`, which may be an older checkpoint's, what they must hold. An
+ * ERROR_STATE names the file. */
+bool outside_check_sources(const struct view *view, const struct progress *progress, struct error *error);
+bool outside_check_outputs(const struct view *view, const struct progress *progress, struct error *error);
+
+/* Whether it is a file that those checks pass over. */
+bool outside_misses_output(const struct view *view, enum stream stream);
+bool outside_misses_source(const struct view *view, size_t source);

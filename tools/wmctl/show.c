@@ -1,0 +1,106 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "describe.h"
+#include "request.h"
+#include "table.h"
+
+static void print_heading(const struct view *view)
+{
+    const struct manifest *manifest = &view->manifest;
+    output_line("%s %" PRIu64 " of %s, taken %s, %s", manifest->savepoint ? "Savepoint" : "Checkpoint",
+                manifest->id, view->directory, label_time(manifest->created_ms).text,
+                label_bytes(manifest_size_bytes(manifest)).text);
+    output_line("Watermark: %s%s", label_time(manifest->progress.watermark_ms).text,
+                manifest->progress.finished ? " (the job has finished)" : "");
+    if (manifest->rewound)
+        output_line("A rewind to checkpoint %" PRIu64 " is under way. The job completes it when it starts.",
+                    manifest->rewound_to);
+}
+
+static void print_sources(const struct progress *progress)
+{
+    struct table table = {0};
+    table_add_columns(&table, "source,>offset,watermark,highest time,status");
+    for (size_t i = 0; i < progress->partition_count; i++) {
+        const struct partition_progress *partition = &progress->partitions[i];
+        table_add_cell(&table, slice_of(partition->name));
+        table_printf(&table, "%" PRIu64, partition->position.offset);
+        table_printf(&table, "%s", label_time(partition->watermark_ms).text);
+        table_printf(&table, "%s", label_time(partition->highest_ms).text);
+        table_printf(&table, "%s", describe_status(partition));
+        table_end_row(&table);
+    }
+    table_finish(&table);
+}
+
+static void print_outputs(const struct view *view)
+{
+    struct table table = {0};
+    table_add_columns(&table, "stream,goes to,>lines,position");
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const struct sink_position *position = &view->manifest.progress.sinks[stream];
+        table_printf(&table, "%s", stream_name(stream));
+        table_add_cell(&table, slice_of(view->job->sinks[stream].name));
+        table_printf(&table, "%s", label_count(position->lines).text);
+        if (position->file > 0)
+            table_printf(&table, "byte %" PRIu64 " of file %" PRIu64, position->bytes, position->file);
+        else if (view->job->sinks[stream].type == SINK_FILE)
+            table_printf(&table, "byte %" PRIu64, position->bytes);
+        table_end_row(&table);
+    }
+    table_finish(&table);
+}
+
+static void print_counters(const struct counters *counters)
+{
+    struct table table = {0};
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        table_add_column(&table, slice_of(counter_name(i)), ALIGN_RIGHT);
+        table_printf(&table, "%s", label_count(counter_value(counters, i)).text);
+    }
+    table_end_row(&table);
+    table_finish(&table);
+}
+
+static void print_job(const struct manifest *manifest)
+{
+    output_line("Job, in %s:", manifest->job_directory);
+    cJSON *job = cJSON_Parse(manifest->job), *setting;
+    cJSON_ArrayForEach(setting, job)
+    {
+        char *value = cJSON_PrintUnformatted(setting);
+        output_line("  %-11s %s", setting->string, value);
+        free(value);
+    }
+    cJSON_Delete(job);
+}
+
+static bool show(const struct request *request, struct view *view, struct error *error)
+{
+    (void)error;
+    if (request->options[OPTION_JSON]) {
+        output_json(describe_checkpoint(view, false));
+        return true;
+    }
+    print_heading(view);
+    putchar('\n');
+    print_sources(&view->manifest.progress);
+    putchar('\n');
+    print_outputs(view);
+    putchar('\n');
+    print_counters(&view->manifest.progress.counters);
+    putchar('\n');
+    print_job(&view->manifest);
+    return true;
+}
+
+const struct verb show_verb = {
+    .name = "show",
+    .summary = "a checkpoint's job, watermark, positions and counters",
+    .description = "Shows a checkpoint: its watermark, how far each source was read and each output\n"
+                   "written, the counters, and the job.",
+    .examples = "  wmctl show orders.state\n"
+                "  wmctl show orders.state --checkpoint 12 --json | jq .counters.late",
+    .run_on_view = show,
+};
