@@ -1,0 +1,392 @@
+#include "unit.h"
+
+#include "base/file.h"
+#include "base/key.h"
+#include "state/layout.h"
+#include "window_model.h"
+
+#define CHECK(call)                                                          \
+    do {                                                                     \
+        struct error error;                                                  \
+        if (!(call))                                                         \
+            fail_msg("trial %" PRIu64 ": %s", trial->number, error.message); \
+    } while (0)
+
+/* What kind of stream to make up. Each figure is an upper bound, drawn from anew for each trial. */
+struct shape {
+    int64_t trials, events, keys;
+    int64_t size_ms, disorder_ms;
+    int64_t events_per_ms;
+    int64_t events_per_write_back;
+};
+
+/* The operator and the model, given the same calls. */
+struct trial {
+    uint64_t number, seed;
+    struct model model;
+    const char *key_prefix;
+
+    char directory[32];
+    struct aggregator *aggregator;
+    struct store *store;
+    struct windows *windows;
+    uint64_t arrival;
+    struct buffer key, rows;
+};
+
+static int64_t below(struct trial *trial, int64_t limit)
+{
+    return (int64_t)(random_next(&trial->seed) % (uint64_t)limit);
+}
+
+static struct aggregate_call call_of(const char *name, bool has_argument)
+{
+    size_t function = 0;
+    while (strcmp(aggregate_signature_at(function)->name, name) != 0)
+        function++;
+    return (struct aggregate_call){.function = function, .has_argument = has_argument};
+}
+
+static bool receive(void *context, const struct row *row, struct error *error)
+{
+    (void)error;
+    struct trial *trial = context;
+    struct slice key = row->key;
+    struct value part;
+    struct arena arena = {0};
+    while (key.length > 0)
+        assert_true(key_take(&key, &part, &arena));
+    int64_t values[3] = {0};
+    for (size_t i = 0; i < aggregator_call_count(trial->aggregator); i++)
+        values[i] = (int64_t)row->values[i].coefficient;
+    model_print(&trial->rows, row, row->key.length ? (int64_t)part.coefficient : 0, values);
+    arena_free(&arena);
+    return true;
+}
+
+static void compare_rows(struct trial *trial)
+{
+    const char *ours = buffer_string(&trial->rows), *models = buffer_string(&trial->model.rows);
+    size_t line = 0;
+    for (size_t i = 0; ours[i] || models[i]; i++) {
+        if (ours[i] != models[i])
+            fail_msg("trial %" PRIu64 " at watermark %" PRId64 ": got\n%.200s\nbut the model has\n%.200s",
+                     trial->number, trial->model.watermark_ms, ours + line, models + line);
+        line = ours[i] == '\n' ? i + 1 : line;
+    }
+    trial->rows.length = trial->model.rows.length = 0;
+}
+
+static bool open_windows(struct trial *trial, struct error *error)
+{
+    struct windows_options options = {
+        .settings = &trial->model.settings,
+        .aggregator = trial->aggregator,
+        .store = trial->store,
+        .watermark_ms = trial->model.watermark_ms,
+        .memory_bytes = (size_t)1 << (10 + below(trial, 12)),
+        .whole_windows = trial->model.whole_windows,
+        .receiver = {receive, trial},
+    };
+    return windows_open(&options, &trial->windows, error);
+}
+
+static void reopen(struct trial *trial)
+{
+    windows_close(trial->windows);
+    assert_int_equal(aggregator_heap_bytes(trial->aggregator), 0);
+    CHECK(open_windows(trial, &error));
+}
+
+static void begin_trial(struct trial *trial)
+{
+    const struct aggregate_call calls[] = {call_of("count", false), call_of("sum", true),
+                                           call_of("count_distinct", true)};
+    trial->model.watermark_ms = TIME_NONE;
+    trial->aggregator = aggregator_create(calls, trial->model.counts_distinct ? 3 : 2);
+    strcpy(trial->directory, "/tmp/windows-test-XXXXXX");
+    assert_non_null(mkdtemp(trial->directory));
+    CHECK(store_open(trial->directory, STORE_CREATE, 16 << 20, &trial->store, &error));
+    CHECK(open_windows(trial, &error));
+}
+
+static void end_trial(struct trial *trial)
+{
+    windows_close(trial->windows);
+    store_close(trial->store);
+    aggregator_free(trial->aggregator);
+    CHECK(path_remove(trial->directory, &error));
+    model_advance(&trial->model, TIME_END);
+    free(trial->model.windows);
+    buffer_free(&trial->model.rows);
+    buffer_free(&trial->rows);
+    buffer_free(&trial->key);
+}
+
+/* With no prefix, key 0 is the empty key if it is the only one. */
+static struct slice key_of(struct trial *trial, int64_t key, bool keyless)
+{
+    struct value prefix = value_of_text(slice_of(trial->key_prefix ? trial->key_prefix : "")),
+                 number = value_of_integer(key);
+    trial->key.length = 0;
+    if (trial->key_prefix && !keyless)
+        key_append(&trial->key, &prefix);
+    if (!keyless)
+        key_append(&trial->key, &number);
+    return buffer_slice(&trial->key);
+}
+
+static void add(struct trial *trial, int64_t time_ms, int64_t key, bool keyless)
+{
+    int64_t value = below(trial, 64);
+    const struct value arguments[] = {value_of_integer(value), value_of_integer(value)};
+    struct event event = {.time_ms = time_ms, .key = key_of(trial, key, keyless), .arguments = arguments};
+    struct outcome outcome = {0};
+    event.hash = key_hash(event.key);
+    windows_prefetch(trial->windows, &event);
+    CHECK(windows_add(trial->windows, &event, trial->arrival++, &outcome, &error));
+    assert_int_equal(outcome.placement, model_add(&trial->model, time_ms, key, value));
+    if (trial->model.settings.type != WINDOW_SESSION)
+        assert_int_equal(outcome.placement == PLACED_LATE, outcome.late_from_ms <= trial->model.watermark_ms);
+    compare_rows(trial);
+}
+
+static void advance(struct trial *trial, int64_t watermark_ms)
+{
+    if (watermark_ms <= trial->model.watermark_ms)
+        return;
+    CHECK(windows_advance(trial->windows, watermark_ms, &error));
+    model_advance(&trial->model, watermark_ms);
+    compare_rows(trial);
+}
+
+static void fire_early(struct trial *trial)
+{
+    CHECK(windows_fire_early(trial->windows, &error));
+    model_fire_early(&trial->model);
+    compare_rows(trial);
+}
+
+static void compare_next(struct trial *trial)
+{
+    struct span next = {0}, expected = model_next(&trial->model);
+    CHECK(windows_next(trial->windows, &next, &error));
+    assert_int_equal(next.end_ms, expected.end_ms);
+    assert_int_equal(next.start_ms, expected.start_ms);
+}
+
+static uint64_t restore_and_verify(struct trial *trial)
+{
+    uint64_t entry_count = 0;
+    CHECK(windows_write_back(trial->windows, &error));
+    reopen(trial);
+    CHECK(windows_verify(trial->windows, &entry_count, &error));
+    return entry_count;
+}
+
+static void preview(struct trial *trial, int64_t key, bool keyless, struct span within)
+{
+    struct slice bytes = key_of(trial, key, keyless);
+    CHECK(windows_preview(trial->windows, key < 0 ? NULL : &bytes, within, &error));
+    model_preview(&trial->model, key, within);
+    compare_rows(trial);
+    reopen(trial);
+}
+
+static size_t count_entries(struct trial *trial, struct prefix from, struct prefix until)
+{
+    struct store_scan *scan = store_scan_begin(trial->store, PREFIX_SLICE(from), PREFIX_SLICE(until));
+    struct slice key, value;
+    size_t count = 0;
+    while (store_scan_next(scan, &key, &value))
+        count++;
+    CHECK(store_scan_end(scan, &error));
+    return count;
+}
+
+static void choose_job(struct trial *trial, enum window_type type, const struct shape *shape)
+{
+    static const char *const prefixes[] = {NULL, NULL, "seven b", "a prefix too long to lie in the table"};
+    int64_t size_ms = 1 + below(trial, shape->size_ms);
+    trial->key_prefix = prefixes[below(trial, COUNT_OF(prefixes))];
+    trial->model.counts_distinct = below(trial, 3) == 0;
+    trial->model.whole_windows = type != WINDOW_SESSION && shape->keys < 100 && below(trial, 4) == 0;
+    trial->model.settings = (struct window_settings){
+        .type = type,
+        .size_ms = size_ms,
+        .slide_ms = type == WINDOW_SLIDING
+                        ? 1 + below(trial, 1 + (below(trial, 3) ? size_ms / 4 : size_ms * 2))
+                        : size_ms,
+        .offset_ms = below(trial, 2 * size_ms) - size_ms,
+        .gap_ms = size_ms,
+        .allowed_lateness_ms = below(trial, 2) ? below(trial, shape->disorder_ms) : 0,
+    };
+}
+
+static void interrupt(struct trial *trial, int64_t now_ms, int64_t key, bool keyless)
+{
+    compare_next(trial);
+    if (below(trial, 3) == 0) {
+        fire_early(trial);
+    } else if (below(trial, 4) > 0) {
+        CHECK(windows_write_back(trial->windows, &error));
+    } else {
+        restore_and_verify(trial);
+        struct span around = {now_ms - below(trial, 40), now_ms + below(trial, 40)};
+        preview(trial, below(trial, 2) ? key : -1, keyless,
+                below(trial, 2) ? around : (struct span){TIME_NONE, TIME_END});
+    }
+    compare_next(trial);
+}
+
+static void run_trials(enum window_type type, struct shape shape)
+{
+    for (int64_t number = 0; number < shape.trials; number++) {
+        struct trial *trial = &(struct trial){.number = number, .seed = number * 31 + type + shape.events};
+        choose_job(trial, type, &shape);
+        begin_trial(trial);
+        int64_t key_count = 1 + below(trial, shape.keys), disorder_ms = 1 + below(trial, shape.disorder_ms);
+        int64_t delay_ms = below(trial, disorder_ms * 3 / 2),
+                period = 1 + below(trial, shape.events_per_write_back);
+        int64_t events_per_ms = 1 + below(trial, shape.events_per_ms), now_ms = -below(trial, 300);
+        for (int64_t i = 0; i < shape.events; i++) {
+            now_ms += below(trial, shape.events / 3) == 0 ? below(trial, 4 * shape.size_ms)
+                                                          : below(trial, events_per_ms) == 0;
+            int64_t time_ms = now_ms - below(trial, disorder_ms), key = below(trial, key_count);
+            add(trial, time_ms, key, key_count == 1);
+            advance(trial, time_ms - delay_ms - 1);
+            if (below(trial, period) == 0)
+                interrupt(trial, now_ms, key, key_count == 1);
+        }
+        advance(trial, below(trial, 2) ? TIME_END : now_ms + 100000);
+        assert_int_equal(restore_and_verify(trial), 0);
+        CHECK(windows_write_back(trial->windows, &error));
+        assert_int_equal(count_entries(trial, prefix_of(SECTION_SLICES), prefix_of(SECTION_REACH)), 0);
+        end_trial(trial);
+    }
+}
+
+static const struct shape few_keys = {.trials = 60,
+                                      .events = 600,
+                                      .keys = 8,
+                                      .size_ms = 40,
+                                      .disorder_ms = 60,
+                                      .events_per_ms = 3,
+                                      .events_per_write_back = 100};
+static const struct shape many_keys = {.trials = 8,
+                                       .events = 20000,
+                                       .keys = 3000,
+                                       .size_ms = 12,
+                                       .disorder_ms = 10,
+                                       .events_per_ms = 3000,
+                                       .events_per_write_back = 3000};
+
+static void tumbling_windows_agree_with_the_model(void **state)
+{
+    (void)state;
+    run_trials(WINDOW_TUMBLING, few_keys);
+    run_trials(WINDOW_TUMBLING, many_keys);
+}
+
+static void sliding_windows_agree_with_the_model(void **state)
+{
+    (void)state;
+    run_trials(WINDOW_SLIDING, few_keys);
+    run_trials(WINDOW_SLIDING, many_keys);
+}
+
+static void sessions_agree_with_the_model(void **state)
+{
+    (void)state;
+    struct shape short_gaps = few_keys, crowded = many_keys;
+    short_gaps.size_ms = 4;
+    crowded.events = 6000;
+    crowded.events_per_ms = 300;
+    run_trials(WINDOW_SESSION, few_keys);
+    run_trials(WINDOW_SESSION, short_gaps);
+    run_trials(WINDOW_SESSION, crowded);
+}
+
+static void an_event_of_a_day_sliding_by_a_second_is_stored_once(void **state)
+{
+    (void)state;
+    struct trial *trial =
+        &(struct trial){.model.settings = {.type = WINDOW_SLIDING, .size_ms = 86400000, .slide_ms = 1000}};
+    begin_trial(trial);
+    struct value one = value_of_integer(1);
+    struct event event = {.time_ms = 1234, .hash = key_hash((struct slice){0}), .arguments = &one};
+    struct outcome outcome;
+    CHECK(windows_add(trial->windows, &event, 0, &outcome, &error));
+    assert_int_equal(window_count_at(&trial->model.settings, event.time_ms), 86400);
+    assert_int_equal(window_at(&trial->model.settings, event.time_ms, 86399).start_ms, 1000);
+    assert_int_equal(restore_and_verify(trial), 1);
+    end_trial(trial);
+}
+
+static void repeated_write_backs_leave_few_runs(void **state)
+{
+    (void)state;
+    const int64_t key_count = 300, rounds = 100;
+    struct trial *trial = &(struct trial){
+        .seed = 1, .model.settings = {.type = WINDOW_TUMBLING, .size_ms = 10, .slide_ms = 10}};
+    begin_trial(trial);
+    for (int64_t round = 0; round < rounds; round++) {
+        for (int64_t key = 0; key < key_count; key++)
+            add(trial, 0, key, false);
+        assert_in_range(restore_and_verify(trial), key_count, 14 * key_count);
+    }
+    advance(trial, TIME_END);
+    end_trial(trial);
+}
+
+/* Loses or garbles the first entry of a section, and expects verifying to say so. */
+static void expect_damage_found(enum window_type type, enum section section, bool deleted)
+{
+    struct trial *trial =
+        &(struct trial){.model.settings = {.type = type, .size_ms = 10, .slide_ms = 10, .gap_ms = 10}};
+    begin_trial(trial);
+    for (int64_t key = 0; key < 400; key++)
+        add(trial, 0, key, false);
+    assert_int_equal(restore_and_verify(trial), 400);
+
+    struct prefix from = prefix_of(section), until = prefix_after(from);
+    struct store_scan *scan = store_scan_begin(trial->store, PREFIX_SLICE(from), PREFIX_SLICE(until));
+    struct slice key, value;
+    assert_true(store_scan_next(scan, &key, &value));
+    if (deleted)
+        store_delete(trial->store, key);
+    else
+        store_put(trial->store, key, (struct slice){value.data, value.length - 1});
+    CHECK(store_scan_end(scan, &error));
+
+    struct error found;
+    uint64_t entry_count;
+    assert_false(windows_verify(trial->windows, &entry_count, &found));
+    assert_int_equal(found.kind, ERROR_STATE);
+    assert_non_null(strstr(found.message, trial->directory));
+    end_trial(trial);
+}
+
+static void verifying_finds_lost_and_garbled_entries(void **state)
+{
+    (void)state;
+    expect_damage_found(WINDOW_TUMBLING, SECTION_SLICES, false);
+    for (int deleted = 0; deleted < 2; deleted++) {
+        expect_damage_found(WINDOW_TUMBLING, SECTION_RUNS, deleted);
+        expect_damage_found(WINDOW_SESSION, SECTION_SESSIONS, deleted);
+        expect_damage_found(WINDOW_SESSION, SECTION_SESSION_KEYS, deleted);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tumbling_windows_agree_with_the_model),
+        cmocka_unit_test(sliding_windows_agree_with_the_model),
+        cmocka_unit_test(sessions_agree_with_the_model),
+        cmocka_unit_test(an_event_of_a_day_sliding_by_a_second_is_stored_once),
+        cmocka_unit_test(repeated_write_backs_leave_few_runs),
+        cmocka_unit_test(verifying_finds_lost_and_garbled_entries),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
