@@ -156,7 +156,8 @@ static bool take_iso_loosely(struct reading *in, bool *has_seconds)
     if ((marked || (clock_start > date_end && at_digit(in))) && !take_iso_clock(in))
         return false;
     *has_seconds = in->next - clock_start >= (ptrdiff_t)strlen("062740");
-    return true;
+    /* In 2025-04-18-06, the 06 is more likely an hour than an offset. */
+    return in->next > clock_start || in->next == in->end || *in->next == 'Z';
 }
 
 /* The same for 2025-04-18T06:27:40, eight bytes at a time. Takes nothing unless it succeeds. */

@@ -4,25 +4,40 @@
 #include <ctype.h>
 #include <pcre2.h>
 
+/* PCRE2's own limit starts afresh at each place in the text, and does not count plain scanning, so it
+ * bounds the work only on short text. Long text, and whatever passes that limit, goes to a second
+ * compilation of the pattern, which reports each of its steps to count_step. */
 enum {
-    MOST_GROUPS = 255,
+    SHORT_TEXT_BYTES = 1024,
+    QUICK_STEPS = 500, /* From each place. */
     /* A sound pattern takes a few steps for each byte. An unsound one passes any limit. */
-    BASE_STEPS = 200000,
-    STEPS_PER_BYTE = 50,
-    MOST_STEPS = 100000000,
+    BASE_STEPS = 500000,
+    STEPS_PER_BYTE = 32,
+    BYTES_SCANNED_PER_STEP = 32,
+
+    MOST_GROUPS = 255,
     FIRST_STACK_BYTES = 32 * 1024,
     MOST_STACK_BYTES = 32 * 1024 * 1024,
     MOST_REPLACED_BYTES = 16 * 1024 * 1024,
 };
 
 struct regex {
-    pcre2_code *code;
+    pcre2_code *code, *counted;
 };
 
 struct matcher {
     pcre2_match_data *groups;
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
+    int64_t steps_left;
+    size_t position; /* At the last step. */
+};
+
+/* Matching, or with a replacement, replacing. */
+struct task {
+    struct slice text;
+    const struct slice *replacement;
+    struct buffer *out;
 };
 
 static uint32_t pattern_number(const struct regex *regex, uint32_t what)
@@ -32,35 +47,45 @@ static uint32_t pattern_number(const struct regex *regex, uint32_t what)
     return number;
 }
 
-bool regex_compile(struct slice pattern, struct regex **regex, struct error *error)
+static bool compile_code(struct slice pattern, uint32_t options, pcre2_code **code, struct error *error)
 {
     int cause;
     size_t offset;
-    struct regex made = {pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length,
-                                       PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &cause, &offset, NULL)};
-    if (!made.code) {
-        PCRE2_UCHAR message[256];
-        pcre2_get_error_message(cause, message, sizeof message);
-        return error_set(error, ERROR_USAGE, "bad regular expression: %s, at offset %zu of the pattern",
-                         (const char *)message, offset);
+    *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length,
+                          options | PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &cause, &offset, NULL);
+    if (*code) {
+        /* Where there is no JIT, PCRE2 interprets the pattern. */
+        pcre2_jit_compile(*code, PCRE2_JIT_COMPLETE);
+        return true;
     }
-    if (regex_group_count(&made) > MOST_GROUPS) {
-        pcre2_code_free(made.code);
-        return error_set(error, ERROR_USAGE,
-                         "the pattern has more than %d groups; write (?:...) for those that capture nothing",
-                         MOST_GROUPS);
-    }
-    /* Where there is no JIT, PCRE2 interprets the pattern. */
-    pcre2_jit_compile(made.code, PCRE2_JIT_COMPLETE);
-    *regex = memory_zeroed(1, sizeof **regex);
-    **regex = made;
-    return true;
+    PCRE2_UCHAR message[256];
+    pcre2_get_error_message(cause, message, sizeof message);
+    return error_set(error, ERROR_USAGE, "bad regular expression: %s, at offset %zu of the pattern",
+                     (const char *)message, offset);
+}
+
+bool regex_compile(struct slice pattern, struct regex **regex, struct error *error)
+{
+    struct regex *made = memory_zeroed(1, sizeof *made);
+    bool ok = compile_code(pattern, 0, &made->code, error) &&
+              compile_code(pattern, PCRE2_AUTO_CALLOUT, &made->counted, error);
+    if (ok && regex_group_count(made) > MOST_GROUPS)
+        ok = error_set(error, ERROR_USAGE,
+                       "the pattern has more than %d groups; write (?:...) for those that capture nothing",
+                       MOST_GROUPS);
+    if (ok)
+        *regex = made;
+    else
+        regex_free(made);
+    return ok;
 }
 
 void regex_free(struct regex *regex)
 {
-    if (regex)
-        pcre2_code_free(regex->code);
+    if (!regex)
+        return;
+    pcre2_code_free(regex->code);
+    pcre2_code_free(regex->counted);
     free(regex);
 }
 
@@ -82,6 +107,16 @@ const char *regex_group_name(const struct regex *regex, size_t group)
     return NULL;
 }
 
+static int count_step(pcre2_callout_block *step, void *context)
+{
+    struct matcher *matcher = context;
+    size_t scanned =
+        step->current_position > matcher->position ? step->current_position - matcher->position : 0;
+    matcher->position = step->current_position;
+    matcher->steps_left -= 1 + (int64_t)(scanned / BYTES_SCANNED_PER_STEP);
+    return matcher->steps_left < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+}
+
 struct matcher *matcher_create(void)
 {
     struct matcher *matcher = memory_zeroed(1, sizeof *matcher);
@@ -89,6 +124,7 @@ struct matcher *matcher_create(void)
     matcher->limits = memory_checked(pcre2_match_context_create(NULL));
     matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL);
     pcre2_jit_stack_assign(matcher->limits, NULL, matcher->stack);
+    pcre2_set_callout(matcher->limits, count_step, matcher);
     pcre2_set_heap_limit(matcher->limits, MOST_STACK_BYTES / 1024);
     return matcher;
 }
@@ -103,26 +139,54 @@ void matcher_free(struct matcher *matcher)
     free(matcher);
 }
 
-/* Sets the limit for a text, and returns the text as PCRE2 takes it. */
-static PCRE2_SPTR take_aim(struct matcher *matcher, struct slice text)
+static int substitute(const pcre2_code *code, struct matcher *matcher, const struct task *task)
 {
-    size_t steps = BASE_STEPS + STEPS_PER_BYTE * text.length;
-    pcre2_set_match_limit(matcher->limits, steps < MOST_STEPS ? (uint32_t)steps : MOST_STEPS);
-    return (PCRE2_SPTR)(text.length ? text.data : "");
+    const uint32_t options =
+        PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH;
+    size_t length = 2 * task->text.length + task->replacement->length + 1;
+    int64_t steps = matcher->steps_left;
+    int status;
+    /* Given too little room, PCRE2 says how much it needs. */
+    do {
+        matcher->steps_left = steps;
+        PCRE2_UCHAR *room = (PCRE2_UCHAR *)buffer_reserve(task->out, length);
+        status = pcre2_substitute(code, (PCRE2_SPTR)task->text.data, task->text.length, 0, options,
+                                  matcher->groups, matcher->limits, (PCRE2_SPTR)task->replacement->data,
+                                  task->replacement->length, room, &length);
+    } while (status == PCRE2_ERROR_NOMEMORY && length <= MOST_REPLACED_BYTES);
+    if (status > 0)
+        task->out->length += length;
+    return status;
 }
 
-static enum match match_of(int status)
+static enum match attempt(const pcre2_code *code, uint32_t steps_from_each_place, struct matcher *matcher,
+                          const struct task *task)
 {
-    bool malformed = status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21;
+    pcre2_set_match_limit(matcher->limits, steps_from_each_place);
+    matcher->steps_left = BASE_STEPS + STEPS_PER_BYTE * (int64_t)task->text.length;
+    matcher->position = 0;
+    int status = task->replacement ? substitute(code, matcher, task)
+                                   : pcre2_match(code, (PCRE2_SPTR)task->text.data, task->text.length, 0, 0,
+                                                 matcher->groups, matcher->limits);
     if (status > 0)
         return MATCH_FOUND;
+    bool malformed = status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21;
     return status == 0 || status == PCRE2_ERROR_NOMATCH || malformed ? MATCH_NONE : MATCH_TOO_HARD;
+}
+
+static enum match perform(const struct regex *regex, struct matcher *matcher, struct task task)
+{
+    if (task.text.length == 0)
+        task.text.data = "";
+    enum match match = task.text.length <= SHORT_TEXT_BYTES
+                           ? attempt(regex->code, QUICK_STEPS, matcher, &task)
+                           : MATCH_TOO_HARD;
+    return LIKELY(match != MATCH_TOO_HARD) ? match : attempt(regex->counted, UINT32_MAX, matcher, &task);
 }
 
 enum match regex_match(const struct regex *regex, struct matcher *matcher, struct slice text)
 {
-    return match_of(pcre2_match(regex->code, take_aim(matcher, text), text.length, 0, 0, matcher->groups,
-                                matcher->limits));
+    return perform(regex, matcher, (struct task){.text = text});
 }
 
 bool matcher_group(const struct matcher *matcher, struct slice text, size_t group, struct slice *part)
@@ -166,20 +230,5 @@ bool regex_check_replacement(const struct regex *regex, const char *replacement,
 enum match regex_replace(const struct regex *regex, struct matcher *matcher, struct slice text,
                          struct slice replacement, struct buffer *out)
 {
-    const uint32_t options =
-        PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH;
-    size_t length = 2 * text.length + replacement.length + 1;
-    int status;
-    /* Given too little room, PCRE2 says how much it needs. */
-    do {
-        PCRE2_UCHAR *room = (PCRE2_UCHAR *)buffer_reserve(out, length);
-        status = pcre2_substitute(regex->code, take_aim(matcher, text), text.length, 0, options,
-                                  matcher->groups, matcher->limits, (PCRE2_SPTR)replacement.data,
-                                  replacement.length, room, &length);
-    } while (status == PCRE2_ERROR_NOMEMORY && length <= MOST_REPLACED_BYTES);
-    if (status > 0 && length > MOST_REPLACED_BYTES)
-        return MATCH_TOO_HARD;
-    if (status > 0)
-        out->length += length;
-    return match_of(status);
+    return perform(regex, matcher, (struct task){text, &replacement, out});
 }

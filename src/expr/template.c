@@ -13,10 +13,6 @@ static bool take_part(struct scope *scope, struct lexer *lexer, const char **nex
         *next += part->text.length;
         return true;
     }
-    if (opening > start && opening[-1] == '$') {
-        *next = opening + 1;
-        return true;
-    }
     if (!parse_expression(scope, lexer, opening + strlen(opener), "}", &part->expr))
         return false;
     part->is_time = part->expr->type == TYPE_TIME;

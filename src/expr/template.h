@@ -1,4 +1,4 @@
-/* Text with expressions in it: "${window_start}, user ${uid}: ${total}". $${ stands for ${. */
+/* Text with expressions in it: "${window_start}, user ${uid}: ${total}". */
 #pragma once
 
 #include "expr/expr.h"
