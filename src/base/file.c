@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
@@ -24,6 +25,24 @@ char *path_parent(const char *path)
     char *parent = string_copy(dirname(scratch));
     free(scratch);
     return parent;
+}
+
+const char *path_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+size_t path_stem_length(const char *path)
+{
+    const char *name = path_base_name(path), *dot = strrchr(name, '.');
+    return dot && dot != name ? (size_t)(dot - path) : strlen(path);
+}
+
+char *path_numbered(const char *path, uint64_t number)
+{
+    size_t stem = path_stem_length(path);
+    return string_format("%.*s.%06" PRIu64 "%s", (int)stem, path, number, path + stem);
 }
 
 bool path_exists(const char *path)

@@ -11,6 +11,12 @@ char *path_join(const char *directory, const char *name);
 char *path_parent(const char *path);
 bool path_exists(const char *path);
 
+/* What follows the last slash, and the length of all but the extension. */
+const char *path_base_name(const char *path);
+size_t path_stem_length(const char *path);
+/* An owned string: "out.jsonl" and 7 make "out.000007.jsonl". */
+char *path_numbered(const char *path, uint64_t number);
+
 /* O_CLOEXEC is added, and new files get mode 0666 less the umask. */
 bool file_open(const char *path, int flags, int *descriptor, struct error *error);
 

@@ -15,36 +15,20 @@ enum {
     QUICK_CHECK_BYTES = 8 << 20
 };
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-/* Where the number goes: before the extension, if there is one. */
-static size_t stem_length(const char *path)
-{
-    const char *name = base_name(path), *dot = strrchr(name, '.');
-    return dot && dot != name ? (size_t)(dot - path) : strlen(path);
-}
-
 char *series_path(const struct sink_settings *settings, uint64_t number)
 {
-    if (number == 0)
-        return string_copy(settings->path);
-    size_t stem = stem_length(settings->path);
-    return string_format("%.*s.%06" PRIu64 "%s", (int)stem, settings->path, number, settings->path + stem);
+    return number == 0 ? string_copy(settings->path) : path_numbered(settings->path, number);
 }
 
 /* 0 unless `name` is exactly that of a rolled file. */
 static uint64_t number_in(const struct sink_settings *settings, const char *name)
 {
-    size_t stem = stem_length(base_name(settings->path));
+    size_t stem = path_stem_length(path_base_name(settings->path));
     if (strlen(name) <= stem + 1)
         return 0;
     uint64_t number = strtoull(name + stem + 1, NULL, 10);
     char *path = series_path(settings, number);
-    bool matches = strcmp(base_name(path), name) == 0;
+    bool matches = strcmp(path_base_name(path), name) == 0;
     free(path);
     return matches ? number : 0;
 }

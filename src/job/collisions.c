@@ -1,0 +1,99 @@
+#include "job/collisions.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+/* An owned path with no links or dots in the part that exists, and no dots in the rest. */
+static char *resolve(const char *path)
+{
+    char *resolved = string_copy("/"), *copy = string_copy(path);
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, "/");
+        if (!*name || strcmp(name, ".") == 0)
+            continue;
+        char *next = strcmp(name, "..") == 0 ? path_parent(resolved) : path_join(resolved, name);
+        free(resolved);
+        resolved = realpath(next, NULL);
+        if (resolved)
+            free(next);
+        else
+            resolved = next;
+    }
+    free(copy);
+    return resolved;
+}
+
+/* Whether `path` is the file `other`, or is among those that it matches as a glob. Any number of streams
+ * may share a terminal or /dev/null. */
+static bool is_among(const char *path, const char *other, bool glob)
+{
+    struct stat a, b;
+    if (stat(path, &a) == 0 && stat(other, &b) == 0)
+        return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode) && !S_ISSOCK(a.st_mode);
+    char *file = resolve(path), *pattern = resolve(other);
+    bool found =
+        strcmp(file, pattern) == 0 || (glob && fnmatch(pattern, file, FNM_PATHNAME | FNM_PERIOD) == 0);
+    free(pattern);
+    free(file);
+    return found;
+}
+
+static bool same_topic(const struct kafka_settings *a, const struct kafka_settings *b)
+{
+    return a->topic && b->topic && strcmp(a->topic, b->topic) == 0 && strcmp(a->brokers, b->brokers) == 0;
+}
+
+static const char *file_of(const struct sink_settings *sink)
+{
+    return sink->type == SINK_STDOUT ? "/dev/stdout" : sink->type == SINK_STDERR ? "/dev/stderr" : sink->path;
+}
+
+static bool sinks_collide(const struct sink_settings *a, const struct sink_settings *b)
+{
+    /* The standard streams are written a whole line at a time and never read back, so they can be shared. */
+    if (!a->path && !b->path)
+        return same_topic(&a->kafka, &b->kafka);
+    return file_of(a) && file_of(b) && is_among(file_of(a), file_of(b), false);
+}
+
+static bool feeds(const struct sink_settings *sink, const struct source_settings *source)
+{
+    const char *input = source->type == SOURCE_STDIN ? "/dev/stdin" : source->path;
+    if (!input || !file_of(sink))
+        return same_topic(&sink->kafka, &source->kafka);
+    char *first = sink->roll_bytes ? path_numbered(sink->path, 1) : string_copy(file_of(sink));
+    bool found = is_among(first, input, true);
+    free(first);
+    return found;
+}
+
+static bool check_sink(const struct job *job, enum stream stream, struct error *error)
+{
+    const struct sink_settings *sink = &job->sinks[stream];
+    const char *name = job_setting_name(job, stream_name(stream)), *job_file = job->storage->origin.file;
+    for (enum stream other = 0; other < stream; other++)
+        if (sinks_collide(sink, &job->sinks[other]))
+            return error_set(error, ERROR_USAGE, "%s and %s both write to %s; give each its own",
+                             job_setting_name(job, stream_name(other)), name, sink->name);
+    for (size_t i = 0; i < job->source_count; i++)
+        if (feeds(sink, &job->sources[i]))
+            return error_set(error, ERROR_USAGE,
+                             "%s writes to %s, which the source %s reads; write somewhere else", name,
+                             sink->name, job->sources[i].name);
+    if (sink->path && job_file && is_among(sink->path, job_file, false))
+        return error_set(error, ERROR_USAGE, "%s writes to the job file itself; write somewhere else", name);
+    if (sink->path && is_among(sink->path, job->state.directory, false))
+        return error_set(error, ERROR_USAGE, "%s and %s are both %s; give each its own path", name,
+                         job_setting_name(job, "state.dir"), sink->name);
+    return true;
+}
+
+bool collisions_check(const struct job *job, struct error *error)
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (!check_sink(job, stream, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,52 @@
+#include "job/defaults.h"
+
+#include <strings.h>
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path), wanted = strlen(extension);
+    return length > wanted && strcasecmp(path + length - wanted, extension) == 0;
+}
+
+bool path_names_csv(const char *path)
+{
+    return path_has_extension(path, ".csv") || path_has_extension(path, ".csv.gz") ||
+           path_has_extension(path, ".tsv") || path_has_extension(path, ".tsv.gz");
+}
+
+const char *default_at_end(const struct job *job, const void *section, const cJSON *given)
+{
+    (void)job, (void)given;
+    const struct source_settings *source = section;
+    bool local = TYPE(source->type) & (TYPE(SOURCE_FILE) | TYPE(SOURCE_STDIN) | TYPE(SOURCE_GENERATOR));
+    return local ? "finish" : "follow";
+}
+
+const char *default_format(const struct job *job, const void *section, const cJSON *given)
+{
+    (void)section, (void)given;
+    for (size_t i = 0; i < job->source_count; i++)
+        if (job->sources[i].path)
+            return path_names_csv(job->sources[i].path) ? "csv" : "json";
+    return "json";
+}
+
+const char *default_aggregates(const struct job *job, const void *section, const cJSON *given)
+{
+    (void)section, (void)given;
+    return job->window.type == WINDOW_NONE ? NULL : "{\"count\": \"count()\"}";
+}
+
+const char *default_sink_type(const struct job *job, const void *section, const cJSON *given)
+{
+    (void)given;
+    return section == &job->sinks[STREAM_OUTPUT] ? "stdout" : job->state.directory ? "file" : "sample";
+}
+
+const char *default_line_format(const struct job *job, const void *section, const cJSON *given)
+{
+    const struct sink_settings *sink = section;
+    bool rows = sink == &job->sinks[STREAM_OUTPUT] && job->window.type != WINDOW_NONE;
+    bool named_csv = sink->path && path_has_extension(sink->path, ".csv");
+    return rows && named_csv && !document_get(given, "template") ? "csv" : "json";
+}

@@ -1,0 +1,10 @@
+/* The defaults that depend on other settings. */
+#pragma once
+
+#include "job/setting.h"
+
+default_rule default_at_end, default_format, default_aggregates, default_sink_type, default_line_format;
+
+/* Whether a path's name says that it holds CSV, compressed or not. */
+bool path_names_csv(const char *path);
+bool path_has_extension(const char *path, const char *extension);

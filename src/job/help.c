@@ -1,0 +1,83 @@
+#include "job/help.h"
+
+#include "job/flags.h"
+#include "job/scalar.h"
+
+static const char synopsis[] =
+    "wmstream sums up events in windows of their own time, and carries on after kill -9.\n"
+    "\n"
+    "Usage:\n"
+    "  wmstream run JOB.json [FLAG]...                run a job file, or continue it\n"
+    "  wmstream run --time FIELD [FLAG]... [FILE]...  run a job made of flags, on FILE or standard input\n"
+    "  wmstream check ...                             check either kind against a sample; change nothing\n"
+    "  wmstream help settings                         list the settings of a job file\n"
+    "  wmstream schema                                print their JSON Schema\n";
+
+static const char examples[] =
+    "\n"
+    "Examples:\n"
+    "  # Each user's total for every 5 seconds, waiting 3 seconds for stragglers\n"
+    "  wmstream run --time ts --key uid --window tumbling:5s --delay 3s --agg 'total=sum(money)' "
+    "orders.jsonl\n"
+    "\n"
+    "  # A count for each minute as a job file, which keeps its state in orders.state\n"
+    "  wmstream run --time ts --window tumbling:1m --output out.jsonl orders.jsonl --print-job > "
+    "orders.json\n"
+    "  wmstream run orders.json\n"
+    "\n"
+    "  # Start it over with another window\n"
+    "  wmstream run orders.json --set window.size=10s --fresh\n"
+    "\n"
+    "Exit codes: 0 done or stopped; 1 failed while running; 2 bad usage or job;\n"
+    "3 state locked, damaged or made by a different job. wmctl looks into the state.\n";
+
+void help_write_usage(struct buffer *out)
+{
+    buffer_printf(out, "%s\nShorthand for settings:\n", synopsis);
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (flag->role == FLAG_FRESH)
+            buffer_append_string(out, "\nOther flags:\n");
+        buffer_printf(out, "  %s %-*s %s\n", flag->name, 21 - (int)strlen(flag->name),
+                      flag->argument ? flag->argument : "", flag->help);
+    }
+    buffer_append_string(out, examples);
+}
+
+static void write_value(struct buffer *out, const struct setting *section, const struct setting *setting)
+{
+    buffer_append_string(out, "    ");
+    scalar_describe(out, setting);
+    if (setting->fallback)
+        buffer_printf(out, "; default %s", setting->fallback);
+    if (setting->types) {
+        buffer_append_string(out, "; for ");
+        setting_list_choices(out, setting_type(section), setting->types);
+    }
+    if (setting->required && setting->required == (setting->types ? setting->types : EVERY_TYPE))
+        buffer_append_string(out, "; required");
+    buffer_printf(out, "; [%s]\n", change_name(setting->change));
+}
+
+static void write_section(struct buffer *out, const struct setting *section, const char *path,
+                          struct arena *paths)
+{
+    for (const struct setting *member = section->members; member->name; member++) {
+        const char *member_path = setting_path(paths, path, member->name);
+        buffer_printf(out, "%s%s: %s\n", *path ? "  " : "\n", member_path, member->help);
+        if (member->kind != SETTING_SECTION)
+            write_value(out, section, member);
+        else if (member != section->members && member[-1].members == member->members)
+            buffer_printf(out, "  The same settings as %s.\n", member[-1].name);
+        else
+            write_section(out, member, member_path, paths);
+    }
+}
+
+void help_write_settings(struct buffer *out)
+{
+    buffer_append_string(out, "The settings of a job file. --set PATH=VALUE reaches each of them.\n"
+                              "In brackets: how it may change once the job has state.\n");
+    struct arena paths = {0};
+    write_section(out, &job_settings, "", &paths);
+    arena_free(&paths);
+}

@@ -1,0 +1,246 @@
+#include "job/job.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "base/file.h"
+#include "job/machine.h"
+#include "job/reader.h"
+#include "job/rules.h"
+
+enum {
+    DEFAULT_MEMORY_BYTES = 256 * 1024 * 1024
+};
+
+const char *job_keep(struct job *job, const char *text)
+{
+    return text ? arena_copy(&job->storage->arena, slice_of(text)).data : NULL;
+}
+
+const char *job_adopt(struct job *job, char *text)
+{
+    const char *kept = job_keep(job, text);
+    free(text);
+    return kept;
+}
+
+static struct pairs allocate_pairs(struct job *job, size_t count)
+{
+    const char **strings = arena_zeroed(&job->storage->arena, 2 * count + 1, sizeof *strings);
+    return (struct pairs){strings, strings + count, count};
+}
+
+static void keep_origin(struct job *job, const struct origin *origin)
+{
+    struct pairs flags = allocate_pairs(job, origin->flags.count);
+    for (size_t i = 0; i < flags.count; i++) {
+        flags.names[i] = job_keep(job, origin->flags.names[i]);
+        flags.values[i] = job_keep(job, origin->flags.values[i]);
+    }
+    job->directory = job_keep(job, origin->directory);
+    job->storage->origin =
+        (struct origin){job->directory, job_keep(job, origin->file), job_keep(job, origin->stored_in), flags};
+}
+
+static const char *text_of(const cJSON *section, const char *name)
+{
+    return document_text(document_get(section, name));
+}
+
+/* By the first of these that it has, as written. */
+static const char *name_endpoint(struct job *job, const cJSON *section)
+{
+    if (text_of(section, "port"))
+        return job_adopt(job, string_format("%s:%s", text_of(section, "host"), text_of(section, "port")));
+    if (text_of(section, "path"))
+        return text_of(section, "path");
+    return text_of(section, text_of(section, "topic") ? "topic" : "type");
+}
+
+static bool place_state(struct job *job, struct error *error)
+{
+    if (job->storage->origin.stored_in)
+        job->state.directory = job->storage->origin.stored_in;
+    job->state.temporary = !job->state.directory;
+    if (!job->state.temporary)
+        return true;
+    uint64_t random;
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        return error_system(error, "cannot name a temporary directory");
+    const char *parent = getenv("TMPDIR");
+    job->state.directory =
+        job_adopt(job, string_format("%s/wmstream-%016" PRIx64, parent && *parent ? parent : "/tmp", random));
+    return true;
+}
+
+/* These defaults stay out of the document, since the next machine may be different. */
+static void fit_machine(struct job *job)
+{
+    struct allowance allowance = {.cores = 1, .memory_bytes = INT64_MAX};
+    if (!job->storage->origin.stored_in)
+        allowance = machine_allowance("/");
+    int64_t most_threads = setting_member(&job_settings, "threads")->most;
+    if (job->threads == 0)
+        job->threads = allowance.cores < most_threads ? allowance.cores : most_threads;
+    if (job->state.memory_bytes == 0)
+        job->state.memory_bytes = allowance.memory_bytes / 2 < DEFAULT_MEMORY_BYTES
+                                      ? allowance.memory_bytes / 2
+                                      : DEFAULT_MEMORY_BYTES;
+}
+
+static void complete_sink(struct job *job, enum stream stream)
+{
+    struct sink_settings *sink = &job->sinks[stream];
+    const cJSON *section = document_get(job->storage->document, stream_name(stream));
+    sink->name = name_endpoint(job, section);
+    if (sink->type == SINK_FILE && !sink->path && stream != STREAM_OUTPUT && !job->state.temporary)
+        sink->name = sink->path =
+            job_adopt(job, string_format("%s/%s.jsonl", job->state.directory, stream_name(stream)));
+    if (sink->format == LINES_JSON && text_of(section, "template"))
+        sink->format = LINES_TEMPLATE;
+}
+
+/* Fills in what follows from the settings that were read. */
+static void complete(struct job *job)
+{
+    const cJSON *document = job->storage->document;
+    for (size_t i = 0; i < job->source_count; i++)
+        job->sources[i].name = name_endpoint(job, document_item(document_get(document, "source"), i));
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        complete_sink(job, stream);
+    if (job->window.type == WINDOW_TUMBLING)
+        job->window.slide_ms = job->window.size_ms;
+    if (job->watermark.idle_ms == DURATION_UNSET)
+        job->watermark.idle_ms = job->watermark.quiet_ms;
+    job->log_json = strcmp(text_of(document, "log"), "json") == 0;
+    fit_machine(job);
+}
+
+/* From the keys as reader.c spells them, or from an object of strings. */
+static struct pairs gather_pairs(struct job *job, const cJSON *node)
+{
+    struct pairs pairs = allocate_pairs(job, (size_t)cJSON_GetArraySize(node));
+    size_t i = 0;
+    for (const cJSON *item = node ? node->child : NULL; item; item = item->next, i++) {
+        const cJSON *pair = item->child ? item->child : item;
+        pairs.names[i] = pair->string ? pair->string : pair->valuestring;
+        pairs.values[i] = pair->string ? pair->valuestring : NULL;
+    }
+    return pairs;
+}
+
+/* "aggregates.total" is "--agg total" to someone who typed that. */
+static bool blame_expression(const struct job *job, char *path, struct error *error)
+{
+    char *dot = strchr(path, '.');
+    if (dot && job_setting_name(job, path) == path) {
+        *dot = '\0';
+        const char *flag = job_setting_name(job, path);
+        if (flag != path && setting_member(&job_settings, path)->kind != SETTING_SECTION)
+            return error_wrap(error, "%s %s", flag, dot + 1);
+        *dot = '.';
+    }
+    return error_wrap(error, "%s", job_setting_name(job, path));
+}
+
+static bool compile(struct job *job, struct error *error)
+{
+    const cJSON *document = job->storage->document;
+    struct query_text text = {
+        .windowed = job->window.type != WINDOW_NONE,
+        .time_field = job->time.field,
+        .where = text_of(document, "where"),
+        .when = text_of(document_get(document, "watermark"), "when"),
+        .keys = gather_pairs(job, document_get(document, "key")),
+        .aggregates = gather_pairs(job, document_get(document, "aggregates")),
+        .having = text_of(document, "having"),
+        .top_by = text_of(document_get(document, "top"), "by"),
+    };
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        text.templates[stream] = text_of(document_get(document, stream_name(stream)), "template");
+    struct label setting = {0};
+    struct query *query;
+    if (!query_compile(&text, job->storage->catalog, &query, &setting, error))
+        return blame_expression(job, setting.text, error);
+    job->query = query;
+    return true;
+}
+
+static void hide_secrets(const struct setting *setting, cJSON *node)
+{
+    for (cJSON *child = node->child; child; child = child->next) {
+        if (setting->secret)
+            memory_checked(cJSON_SetValuestring(child, "(hidden)"));
+        else if (setting->kind == SETTING_SECTION)
+            hide_secrets(child->string ? setting_member(setting, child->string) : setting, child);
+    }
+}
+
+static void write_text(struct job *job)
+{
+    cJSON *shown = document_copy(job->storage->document);
+    struct buffer text = {0};
+    hide_secrets(&job_settings, shown);
+    document_print(&text, shown);
+    job->text = job_keep(job, buffer_string(&text));
+    buffer_free(&text);
+    cJSON_Delete(shown);
+}
+
+static bool fill(struct job *job, const cJSON *document, struct error *error)
+{
+    if (!reader_read(job, document, error) || !place_state(job, error))
+        return false;
+    complete(job);
+    write_text(job);
+    return rules_check(job, error) && compile(job, error);
+}
+
+bool job_build(const cJSON *document, const struct origin *origin, aggregate_catalog *catalog,
+               struct job **job, struct error *error)
+{
+    struct job *built = memory_zeroed(1, sizeof *built);
+    built->storage = memory_zeroed(1, sizeof *built->storage);
+    built->storage->catalog = catalog;
+    keep_origin(built, origin);
+    bool ok = fill(built, document, error);
+    if (!ok)
+        job_free(built);
+    *job = ok ? built : NULL;
+    return ok;
+}
+
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    if (job->query)
+        query_free(job->query);
+    cJSON_Delete(job->storage->document);
+    arena_free(&job->storage->arena);
+    free(job->storage);
+    free(job);
+}
+
+bool job_from_stored(const char *text, const char *directory, const char *state_directory,
+                     aggregate_catalog *catalog, struct job **job, struct error *error)
+{
+    struct origin origin = {.directory = directory, .stored_in = state_directory};
+    cJSON *document;
+    *job = NULL;
+    bool ok =
+        document_parse(slice_of(text), &document, error) && job_build(document, &origin, catalog, job, error);
+    cJSON_Delete(document);
+    return ok || error_set(error, ERROR_STATE,
+                           "the job kept in %s cannot be read; use the version of wmstream that wrote it: %s",
+                           state_directory, error->message);
+}
+
+const char *job_setting_name(const struct job *job, const char *path)
+{
+    const struct pairs *flags = &job->storage->origin.flags;
+    for (size_t i = 0; i < flags->count; i++)
+        if (strcmp(flags->names[i], path) == 0)
+            return flags->values[i];
+    return path;
+}

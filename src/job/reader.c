@@ -1,0 +1,335 @@
+#include "job/reader.h"
+
+#include "base/file.h"
+#include "job/assign.h"
+#include "job/environment.h"
+#include "job/scalar.h"
+
+/* A setting being read. */
+struct place {
+    struct job *job;
+    const struct setting *setting;
+    const char *path;
+    void *section; /* What its offset counts from. */
+    bool expands;
+};
+
+static bool read_setting(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error);
+
+static struct arena *arena_of(const struct place *place)
+{
+    return &place->job->storage->arena;
+}
+
+static void append_example(struct buffer *out, const struct setting *setting)
+{
+    const char *example = setting->example ? setting->example : setting->fallback;
+    if (!example || setting->choices)
+        return;
+    bool is_json = strchr("[{", example[0]) || setting->kind == SETTING_INTEGER ||
+                   setting->kind == SETTING_REAL || setting->kind == SETTING_BOOLEAN;
+    buffer_printf(out, is_json ? ", such as %s" : ", such as \"%s\"", example);
+}
+
+static void append_nearest_choice(struct buffer *out, const struct setting *setting, const char *text)
+{
+    size_t count = 0;
+    while (setting->choices && setting->choices[count])
+        count++;
+    const char *nearest = text ? text_nearest(text, setting->choices, count) : NULL;
+    if (nearest)
+        buffer_printf(out, "; did you mean %s?", nearest);
+}
+
+static bool refuse_value(const struct place *place, const cJSON *given, struct error *error)
+{
+    const struct setting *setting = place->setting;
+    struct buffer value = {0}, advice = {0};
+    if (setting->secret)
+        buffer_append_string(&value, "this");
+    else
+        document_print(&value, given);
+    scalar_describe(&advice, setting);
+    append_example(&advice, setting);
+    append_nearest_choice(&advice, setting, document_text(given));
+    error_describe(error, ERROR_USAGE, "%s: %.200s is not %s", job_setting_name(place->job, place->path),
+                   buffer_string(&value), buffer_string(&advice));
+    buffer_free(&advice);
+    buffer_free(&value);
+    return false;
+}
+
+bool reader_refuse_missing(const struct job *job, const struct setting *setting, const char *path,
+                           struct error *error)
+{
+    struct buffer advice = {0};
+    if (setting->choices) {
+        buffer_append_string(&advice, ": ");
+        scalar_describe(&advice, setting);
+    }
+    append_example(&advice, setting);
+    const char *name = job_setting_name(job, path);
+    error_describe(error, ERROR_USAGE, "%s%s%s is missing; give %s%s", name, name == path ? "" : ": ",
+                   name == path ? "" : path, setting->help, buffer_string(&advice));
+    buffer_free(&advice);
+    return false;
+}
+
+/* A stored job must load anywhere, so there a variable that is not set stays as written. */
+static bool expand(const struct place *place, const char *written, const char **text, struct error *error)
+{
+    struct buffer expanded = {0};
+    bool wanted = place->expands && !place->setting->verbatim;
+    bool done = wanted && environment_expand(written, &expanded, error);
+    *text = job_keep(place->job, done ? buffer_string(&expanded) : written);
+    buffer_free(&expanded);
+    return done || !wanted || place->job->storage->origin.stored_in ||
+           error_wrap(error, "%s", job_setting_name(place->job, place->path));
+}
+
+static bool read_scalar(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    const struct setting *setting = place->setting;
+    const char *written = document_text(given), *text;
+    union scalar value;
+    if (!written)
+        return refuse_value(place, given, error);
+    if (!expand(place, written, &text, error))
+        return false;
+    if (!scalar_parse(setting, text, &value))
+        return refuse_value(place, given, error);
+    *spelt = scalar_spell(setting, &value, written);
+    if (setting->kind == SETTING_PATH)
+        value.text = job_adopt(place->job, path_join(place->job->directory, text));
+    scalar_store(setting, &value, place->section);
+    return true;
+}
+
+static const char **allocate_strings(const struct place *place, size_t count)
+{
+    return arena_zeroed(arena_of(place), count + 1, sizeof(const char *));
+}
+
+static bool read_list(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    size_t count = document_count(given);
+    if ((int64_t)count < place->setting->least)
+        return refuse_value(place, given, error);
+    union scalar value = {.list = {allocate_strings(place, count), count}};
+    *spelt = count ? document_list() : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *text = document_text(document_item(given, i));
+        if (!text)
+            return refuse_value(place, given, error);
+        value.list.items[i] = job_keep(place->job, text);
+        cJSON_AddItemToArray(*spelt, document_string(text));
+    }
+    scalar_store(place->setting, &value, place->section);
+    return true;
+}
+
+static bool is_object_of_strings(const cJSON *node)
+{
+    if (!cJSON_IsObject(node))
+        return false;
+    for (const cJSON *member = node->child; member; member = member->next)
+        if (!*member->string || !document_text(member))
+            return false;
+    return true;
+}
+
+static bool read_pairs(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    size_t count = (size_t)cJSON_GetArraySize(given);
+    if (!is_object_of_strings(given) || (int64_t)count < place->setting->least)
+        return refuse_value(place, given, error);
+    union scalar value = {.pairs = {allocate_strings(place, count), allocate_strings(place, count), 0}};
+    *spelt = document_object();
+    for (const cJSON *member = given->child; member; member = member->next) {
+        document_put(*spelt, member->string, document_string(document_text(member)));
+        value.pairs.names[value.pairs.count] = job_keep(place->job, member->string);
+        if (!expand(place, document_text(member), &value.pairs.values[value.pairs.count++], error))
+            return false;
+    }
+    bool were_hidden = place->setting->secret && place->job->storage->origin.stored_in;
+    scalar_store(place->setting, were_hidden ? NULL : &value, place->section);
+    return true;
+}
+
+/* Spelt as a list, each item a field's name or an object of one name and its expression. */
+static bool read_keys(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    *spelt = document_list();
+    for (size_t i = 0, count = document_count(given); i < count; i++) {
+        const cJSON *item = document_item(given, i);
+        if (cJSON_IsString(item) && *item->valuestring)
+            cJSON_AddItemToArray(*spelt, document_string(item->valuestring));
+        else if (!is_object_of_strings(item))
+            return refuse_value(place, given, error);
+        for (const cJSON *member = item->child; member; member = member->next) {
+            cJSON *computed = document_object();
+            document_put(computed, member->string, document_string(document_text(member)));
+            cJSON_AddItemToArray(*spelt, computed);
+        }
+    }
+    if (document_count(*spelt) > DOCUMENT_MOST_MEMBERS)
+        return error_set(error, ERROR_USAGE, "a job may have at most %d keys", DOCUMENT_MOST_MEMBERS);
+    if (!(*spelt)->child) {
+        cJSON_Delete(*spelt);
+        *spelt = NULL;
+    }
+    return true;
+}
+
+/* What a setting is when it is off, or is for another type: its plain default, if it has one. */
+static void store_absent(const struct setting *setting, void *section)
+{
+    union scalar value;
+    if (setting->kind != SETTING_SECTION) {
+        bool has_default = setting->fallback && scalar_parse(setting, setting->fallback, &value);
+        scalar_store(setting, has_default ? &value : NULL, section);
+        return;
+    }
+    for (const struct setting *member = setting->members; member->name; member++)
+        store_absent(member, (char *)section + setting->offset);
+}
+
+static const char *default_of(const struct place *place, const struct setting *section, const cJSON *object)
+{
+    const struct setting *setting = place->setting;
+    const char *implied = NULL;
+    for (const struct setting *member = section->members; member->name; member++)
+        if (setting == setting_type(section) && member->implies && document_get(object, member->name))
+            implied = member->implies;
+    return implied         ? implied
+           : setting->rule ? setting->rule(place->job, place->section, object)
+                           : setting->fallback;
+}
+
+static bool refuse_for_type(const struct place *place, const struct place *section, unsigned type,
+                            struct error *error)
+{
+    struct buffer actual = {0}, wanted = {0};
+    setting_list_choices(&actual, setting_type(section->setting), type);
+    setting_list_choices(&wanted, setting_type(section->setting), place->setting->types);
+    const char *type_name =
+        job_setting_name(place->job, setting_path(arena_of(place), section->path, "type"));
+    error_describe(error, ERROR_USAGE, "%s does not apply when %s is %s; remove it, or make that %s",
+                   job_setting_name(place->job, place->path), type_name, buffer_string(&actual),
+                   buffer_string(&wanted));
+    buffer_free(&wanted);
+    buffer_free(&actual);
+    return false;
+}
+
+/* `type` is the section's as a mask, or EVERY_TYPE while it has none. */
+static bool read_member(const struct place *place, const struct place *section, const cJSON *object,
+                        unsigned type, cJSON **spelt, struct error *error)
+{
+    const struct setting *setting = place->setting;
+    const cJSON *given = document_get(object, setting->name);
+    store_absent(setting, place->section);
+    if (!setting_applies(setting, type))
+        return !given || refuse_for_type(place, section, type, error);
+    if (given)
+        return read_setting(place, given, spelt, error);
+
+    const char *fallback = default_of(place, section->setting, object);
+    if (!fallback && (setting->required & type))
+        return reader_refuse_missing(place->job, setting, place->path, error);
+    if (!fallback)
+        return setting->kind != SETTING_SECTION || setting->optional ||
+               read_setting(place, NULL, spelt, error);
+    cJSON *value = NULL;
+    bool ok = assign_interpret(setting, fallback, &value, error) && read_setting(place, value, spelt, error);
+    cJSON_Delete(value);
+    return ok;
+}
+
+static bool read_members(const struct place *section, void *base, const cJSON *object, cJSON *spelt,
+                         struct error *error)
+{
+    for (const cJSON *member = object->child; member; member = member->next)
+        if (!setting_member(section->setting, member->string))
+            return setting_refuse_unknown(section->setting, section->path, member->string, error);
+
+    unsigned type = EVERY_TYPE;
+    for (const struct setting *member = section->setting->members; member->name; member++) {
+        struct place place = {section->job, member,
+                              setting_path(arena_of(section), section->path, member->name), base,
+                              section->expands || member->expands};
+        cJSON *value = NULL;
+        bool ok = read_member(&place, section, object, type, &value, error);
+        document_put(spelt, member->name, value);
+        if (!ok)
+            return false;
+        if (member == setting_type(section->setting))
+            type = TYPE(*(const int *)((char *)base + member->offset));
+    }
+    return true;
+}
+
+static bool read_section(const struct place *place, void *base, const cJSON *given, cJSON **spelt,
+                         struct error *error)
+{
+    cJSON *object = assign_spell_out(place->setting, given);
+    if (!object)
+        return refuse_value(place, given, error);
+    *spelt = document_object();
+    bool ok = read_members(place, base, object, *spelt, error);
+    cJSON_Delete(object);
+    return ok;
+}
+
+static bool read_sources(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    struct job *job = place->job;
+    size_t count = job->source_count = document_count(given);
+    if (count == 0)
+        return reader_refuse_missing(job, place->setting, place->path, error);
+    if (count > DOCUMENT_MOST_MEMBERS)
+        return error_set(error, ERROR_USAGE,
+                         "a job may have at most %d sources; a glob in quotes reads any number of files",
+                         DOCUMENT_MOST_MEMBERS);
+    job->sources = arena_zeroed(arena_of(place), count, sizeof *job->sources);
+    if (count == 1)
+        return read_section(place, job->sources, document_item(given, 0), spelt, error);
+
+    *spelt = document_list();
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct place item = *place;
+        item.path = setting_item_path(arena_of(place), place->path, i, count);
+        cJSON *source = NULL;
+        ok = read_section(&item, &job->sources[i], document_item(given, i), &source, error);
+        cJSON_AddItemToArray(*spelt, source);
+    }
+    return ok;
+}
+
+/* `*spelt` is the caller's to free, even after a failure. */
+static bool read_setting(const struct place *place, const cJSON *given, cJSON **spelt, struct error *error)
+{
+    switch (place->setting->kind) {
+    case SETTING_SECTION:
+        if (place->setting->repeats)
+            return read_sources(place, given, spelt, error);
+        return read_section(place, (char *)place->section + place->setting->offset, given, spelt, error);
+    case SETTING_LIST:
+        return read_list(place, given, spelt, error);
+    case SETTING_PAIRS:
+        return read_pairs(place, given, spelt, error);
+    case SETTING_KEYS:
+        return read_keys(place, given, spelt, error);
+    default:
+        return read_scalar(place, given, spelt, error);
+    }
+}
+
+bool reader_read(struct job *job, const cJSON *given, struct error *error)
+{
+    if (!cJSON_IsObject(given))
+        return error_set(error, ERROR_USAGE, "a job is a JSON object; see the example in wmstream --help");
+    struct place root = {.job = job, .setting = &job_settings, .path = "", .section = job};
+    return read_setting(&root, given, &job->storage->document, error);
+}

@@ -1,0 +1,110 @@
+/* Compares a job with the one that made its state, setting by setting. */
+#include "job/storage.h"
+
+struct comparison {
+    const struct job *job;
+    struct arena paths;
+    bool deferred; /* Whether a change must wait for replay. */
+};
+
+static const char *show(struct comparison *comparison, const cJSON *value)
+{
+    if (!value)
+        return "not set";
+    struct buffer text = {0};
+    document_print(&text, value);
+    const char *kept = arena_copy(&comparison->paths, buffer_slice(&text)).data;
+    buffer_free(&text);
+    return kept;
+}
+
+static bool refuse(const struct comparison *comparison, const char *path, const char *before, const char *now,
+                   struct error *error)
+{
+    const struct job *job = comparison->job;
+    const char *name = job_setting_name(job, path);
+    bool by_flag = name != path;
+    return error_set(error, ERROR_STATE,
+                     "%s%s%s%s was %.250s and is now %.250s, which does not fit the state in %s; change it "
+                     "back, start over with --fresh, or use another --state",
+                     name, by_flag ? " (" : "", by_flag ? path : "", by_flag ? ")" : "", before, now,
+                     job->state.directory);
+}
+
+static bool has_type(const cJSON *section, const char *type)
+{
+    const char *text = document_text(document_get(section, "type"));
+    return text && strcmp(text, type) == 0;
+}
+
+/* Leaves in `object`, which is part of the new job, the value to replay under. */
+static bool compare_value(struct comparison *comparison, const struct setting *setting, const char *path,
+                          const cJSON *stored, cJSON *object, struct error *error)
+{
+    const cJSON *current = document_get(object, setting->name);
+    const char *before = show(comparison, stored), *now = show(comparison, current);
+    if (setting->change == CHANGE_FREELY || strcmp(before, now) == 0)
+        return true;
+    if (setting->change == CHANGE_NEVER || (setting->change == CHANGE_WHILE_SET && !(stored && current)))
+        return refuse(comparison, path, before, now, error);
+    document_put(object, setting->name, document_copy(stored));
+    comparison->deferred = true;
+    return true;
+}
+
+static bool compare_items(struct comparison *comparison, const struct setting *section, const char *path,
+                          const cJSON *stored, cJSON *current, struct error *error);
+
+static bool compare_section(struct comparison *comparison, const struct setting *section, const char *path,
+                            const cJSON *stored, cJSON *current, struct error *error)
+{
+    /* Such a sink has written nothing, and replay under it would only stop at the same record. */
+    if (has_type(stored, "fail"))
+        return true;
+    for (const struct setting *member = section->members; member->name; member++) {
+        const char *member_path = setting_path(&comparison->paths, path, member->name);
+        const cJSON *before = document_get(stored, member->name);
+        cJSON *now = document_get(current, member->name);
+        bool ok = member->kind == SETTING_SECTION && before && now
+                      ? compare_items(comparison, member, member_path, before, now, error)
+                      : compare_value(comparison, member, member_path, before, current, error);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool compare_items(struct comparison *comparison, const struct setting *section, const char *path,
+                          const cJSON *stored, cJSON *current, struct error *error)
+{
+    size_t count = document_count(current);
+    if (document_count(stored) != count)
+        return refuse(comparison, "the number of sources", label_count(document_count(stored)).text,
+                      label_count(count).text, error);
+    for (size_t i = 0; i < count; i++)
+        if (!compare_section(comparison, section, setting_item_path(&comparison->paths, path, i, count),
+                             document_item(stored, i), document_item(current, i), error))
+            return false;
+    return true;
+}
+
+bool job_reconcile(const struct job *job, const char *stored_text, struct job **interim, struct error *error)
+{
+    const struct job_storage *storage = job->storage;
+    struct job *stored;
+    *interim = NULL;
+    if (strcmp(stored_text, job->text) == 0)
+        return true;
+    if (!job_from_stored(stored_text, job->directory, job->state.directory, storage->catalog, &stored, error))
+        return false;
+
+    struct comparison comparison = {.job = job};
+    cJSON *document = document_copy(storage->document);
+    bool ok =
+        compare_section(&comparison, &job_settings, "", stored->storage->document, document, error) &&
+        (!comparison.deferred || job_build(document, &storage->origin, storage->catalog, interim, error));
+    cJSON_Delete(document);
+    arena_free(&comparison.paths);
+    job_free(stored);
+    return ok;
+}

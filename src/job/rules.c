@@ -1,0 +1,129 @@
+#include "job/rules.h"
+
+#include "job/reader.h"
+
+enum {
+    MOST_WINDOWS_PER_EVENT = 1000000
+};
+
+#define refuse(error, ...) error_set(error, ERROR_USAGE, __VA_ARGS__)
+
+static bool has(const struct job *job, const char *name)
+{
+    return document_get(job->storage->document, name) != NULL;
+}
+
+static bool check_no_window(const struct job *job, struct error *error)
+{
+    static const char *const need_one[] = {"key", "aggregates", "having", "top"};
+    const char *window = job_setting_name(job, "window");
+    for (size_t i = 0; i < COUNT_OF(need_one); i++)
+        if (has(job, need_one[i]))
+            return refuse(error, "%s needs a window; add one, such as %s", job_setting_name(job, need_one[i]),
+                          window[0] == '-' ? "--window tumbling:5s"
+                                           : "\"window\": {\"type\": \"tumbling\", \"size\": \"5s\"}");
+    return true;
+}
+
+static bool check_window(const struct job *job, struct error *error)
+{
+    const struct window_settings *window = &job->window;
+    bool sized = window->size_ms != DURATION_UNSET;
+    if (window->type == WINDOW_NONE)
+        return check_no_window(job, error);
+    if (window->calendar != CALENDAR_NONE && (sized || window->offset_ms != 0))
+        return refuse(error, "window.calendar takes its bounds from the timezone; remove window.%s",
+                      sized ? "size" : "offset");
+    if (window->type == WINDOW_TUMBLING && window->calendar == CALENDAR_NONE && !sized)
+        return reader_refuse_missing(job, setting_member(setting_member(&job_settings, "window"), "size"),
+                                     "window.size", error);
+    if (window->type == WINDOW_SLIDING && window->size_ms / window->slide_ms > MOST_WINDOWS_PER_EVENT)
+        return refuse(error, "%s: each event would be in %s windows, and the limit is %s; use a longer slide",
+                      job_setting_name(job, "window.slide"),
+                      label_count((uint64_t)(window->size_ms / window->slide_ms)).text,
+                      label_count(MOST_WINDOWS_PER_EVENT).text);
+    return true;
+}
+
+static bool check_format(const struct job *job, struct error *error)
+{
+    const struct strings *fields = &job->format.fields;
+    for (size_t i = 0; i < fields->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (*fields->items[i] && strcmp(fields->items[i], fields->items[j]) == 0)
+                return refuse(error, "%s names \"%s\" twice; give each column its own name",
+                              job_setting_name(job, "format.fields"), fields->items[i]);
+    return true;
+}
+
+/* Each partition is then a job of its own, which must need no other's events and no local file. */
+static bool check_group(const struct job *job, const struct source_settings *source, struct error *error)
+{
+    if (job->source_count > 1)
+        return refuse(error, "with source.group a job has one source; remove the others, or the group");
+    if (source->at_end != AT_END_FOLLOW)
+        return refuse(error, "with source.group the input has no end; remove source.at_end");
+    if (source->commit_group)
+        return refuse(error, "source.group has its offsets committed already; remove source.commit_group");
+    if (!has(job, "key"))
+        return refuse(error, "source.group needs a key, since each partition is worked on alone; set key to "
+                             "what the topic is partitioned by, or remove the group");
+    if (has(job, "top"))
+        return refuse(error, "top cannot work with source.group, since no member sees every key; remove one");
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (job->sinks[stream].type != SINK_KAFKA && job->sinks[stream].type != SINK_FAIL)
+            return refuse(error,
+                          "with source.group, %s must be of type kafka, since a partition may move to "
+                          "another machine; give output, late and rejected a topic each",
+                          stream_name(stream));
+    return !job->state.temporary ||
+           refuse(error, "source.group needs state that all its members can reach; add --state DIR");
+}
+
+static bool check_sources(const struct job *job, struct error *error)
+{
+    size_t stdin_count = 0;
+    for (size_t i = 0; i < job->source_count; i++) {
+        const struct source_settings *source = &job->sources[i];
+        stdin_count += source->type == SOURCE_STDIN;
+        if (stdin_count > 1)
+            return refuse(error, "standard input is a source twice; keep one");
+        if (job->watermark.type == WATERMARK_PER_FILE && source->type != SOURCE_FILE &&
+            source->type != SOURCE_STDIN)
+            return refuse(error,
+                          "watermark.type per_file moves at the end of each file, and the source %s "
+                          "has no files; make it bounded",
+                          source->name);
+        if (source->at_end == AT_END_PAUSE && job->state.temporary)
+            return refuse(error, "source.at_end is pause, but the open windows would be lost with the "
+                                 "temporary state; add --state DIR");
+        if (source->group && !check_group(job, source, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_sinks(const struct job *job, struct error *error)
+{
+    enum sink_type output = job->sinks[STREAM_OUTPUT].type;
+    if (output == SINK_FAIL || output == SINK_SAMPLE)
+        return refuse(error,
+                      "output.type %s is only for late and rejected; use stdout, stderr, file or kafka",
+                      output == SINK_FAIL ? "fail" : "sample");
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const struct sink_settings *sink = &job->sinks[stream];
+        const char *name = stream_name(stream);
+        if (sink->type == SINK_FILE && !sink->path)
+            return refuse(error, "%s.path is missing; give the file to write, such as \"%s.jsonl\"", name,
+                          name);
+        if (sink->format == LINES_CSV && document_get(document_get(job->storage->document, name), "template"))
+            return refuse(error, "%s has both a template and the format csv; remove one", name);
+    }
+    return true;
+}
+
+bool rules_check(const struct job *job, struct error *error)
+{
+    return check_window(job, error) && check_format(job, error) && check_sinks(job, error) &&
+           check_sources(job, error);
+}

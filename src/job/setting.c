@@ -1,0 +1,105 @@
+#include "job/setting.h"
+
+enum {
+    MOST_MEMBERS = 32
+};
+
+const struct setting *setting_member(const struct setting *section, const char *name)
+{
+    for (const struct setting *member = section->members; member && member->name; member++)
+        if (strcmp(member->name, name) == 0)
+            return member;
+    return NULL;
+}
+
+const struct setting *setting_type(const struct setting *section)
+{
+    return setting_member(section, "type");
+}
+
+static void list_words(struct buffer *out, const char *const *words, size_t count, const char *last_joint)
+{
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%s%s", i == 0 ? "" : i + 1 == count ? last_joint : ", ", words[i]);
+}
+
+void setting_list_choices(struct buffer *out, const struct setting *setting, unsigned types)
+{
+    const char *chosen[MOST_MEMBERS];
+    size_t count = 0;
+    for (size_t i = 0; setting->choices[i]; i++)
+        if (types & TYPE(setting->least + i))
+            chosen[count++] = setting->choices[i];
+    list_words(out, chosen, count, " or ");
+}
+
+/* The section of the job that has a member of this name, for a setting put in the wrong place. */
+static const char *find_home(const char *name)
+{
+    if (setting_member(&job_settings, name))
+        return "the top level of the job";
+    const char *home = NULL;
+    for (const struct setting *section = job_settings.members; section->name; section++) {
+        if (!setting_member(section, name))
+            continue;
+        if (home)
+            return NULL;
+        home = section->name;
+    }
+    return home;
+}
+
+bool setting_refuse_unknown(const struct setting *section, const char *path, const char *name,
+                            struct error *error)
+{
+    const char *names[MOST_MEMBERS];
+    size_t count = 0;
+    for (; section->members[count].name; count++)
+        names[count] = section->members[count].name;
+    const char *nearest = text_nearest(name, names, count), *home = find_home(name), *dot = *path ? "." : "";
+    for (size_t i = 0; !nearest && !home && i < count; i++)
+        if (strlen(name) >= 3 && (strstr(names[i], name) || strstr(name, names[i])))
+            nearest = names[i];
+
+    struct buffer advice = {0};
+    if (home) {
+        buffer_printf(&advice, "it belongs in %s", home);
+    } else if (nearest) {
+        buffer_printf(&advice, "did you mean %s%s%s?", path, dot, nearest);
+    } else {
+        buffer_printf(&advice, "%s takes ", *path ? path : "a job");
+        list_words(&advice, names, count, " and ");
+    }
+    error_describe(error, ERROR_USAGE, "unknown setting %s%s%.100s; %s", path, dot, name,
+                   buffer_string(&advice));
+    buffer_free(&advice);
+    return false;
+}
+
+static const char *keep(struct arena *arena, char *owned)
+{
+    const char *kept = arena_copy(arena, slice_of(owned)).data;
+    free(owned);
+    return kept;
+}
+
+const char *setting_path(struct arena *arena, const char *section, const char *name)
+{
+    return keep(arena, string_format("%s%s%s", section, *section ? "." : "", name));
+}
+
+const char *setting_item_path(struct arena *arena, const char *path, size_t index, size_t count)
+{
+    return count == 1 ? path : keep(arena, string_format("%s[%zu]", path, index));
+}
+
+const char *change_name(enum change change)
+{
+    static const char *const names[] = {
+        [CHANGE_NEVER] = "fixed",
+        [CHANGE_AFTER_REPLAY] = "after replay",
+        [CHANGE_WHILE_SET] = "after replay, not on or off",
+        [CHANGE_FREELY] = "freely",
+    };
+    return names[change];
+}

@@ -1,0 +1,31 @@
+/* What a job keeps besides its settings. For this directory only. */
+#pragma once
+
+#include "job/setting.h"
+
+/* Where a job's document came from. */
+struct origin {
+    const char *directory; /* Absolute. */
+    const char *file;      /* The job file, or NULL. */
+    /* For a job rebuilt from a checkpoint, where its state is now; else NULL. */
+    const char *stored_in;
+    struct pairs flags; /* Settings' paths, and the flags by which the user knows them. */
+};
+
+struct job_storage {
+    struct arena arena;
+    struct origin origin;
+    /* The job in full: sections spelt out, defaults filled in, each value in its one spelling, secrets
+     * included and variables in text as written. Building from it gives the same job. */
+    cJSON *document;
+    aggregate_catalog *catalog;
+};
+
+/* Checks a document and makes a job of it. Both arguments are copied. */
+bool job_build(const cJSON *document, const struct origin *origin, aggregate_catalog *catalog,
+               struct job **job, struct error *error);
+
+/* A copy that lasts as long as the job. NULL for NULL. */
+const char *job_keep(struct job *job, const char *text);
+/* Likewise, but of an owned string, which it frees. */
+const char *job_adopt(struct job *job, char *text);

@@ -1,0 +1,288 @@
+/* Every setting of a job. See setting.h for what the columns mean. */
+#include "job/defaults.h"
+
+#define CHOICES(...)                 \
+    .choices = (const char *const[]) \
+    {                                \
+        __VA_ARGS__, NULL            \
+    }
+#define AT(type, member) .stored = true, .offset = offsetof(struct type, member)
+#define NEEDED_BY(mask) .types = (mask), .required = (mask)
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+
+#define FILES TYPE(SOURCE_FILE)
+#define ADDRESSES (TYPE(SOURCE_SOCKET) | TYPE(SOURCE_LISTEN) | TYPE(SOURCE_HTTP))
+#define HTTP TYPE(SOURCE_HTTP)
+#define GENERATOR TYPE(SOURCE_GENERATOR)
+
+#define KAFKA_SETTINGS(type, mask)                                                                \
+    {.name = "brokers",                                                                           \
+     .kind = SETTING_TEXT,                                                                        \
+     AT(type, kafka.brokers),                                                                     \
+     NEEDED_BY(mask),                                                                             \
+     .implies = "kafka",                                                                          \
+     .change = CHANGE_FREELY,                                                                     \
+     .example = "localhost:9092",                                                                 \
+     .help = "Kafka's bootstrap servers, with commas between"},                                   \
+        {.name = "topic",                                                                         \
+         .kind = SETTING_TEXT,                                                                    \
+         AT(type, kafka.topic),                                                                   \
+         NEEDED_BY(mask),                                                                         \
+         .example = "orders",                                                                     \
+         .help = "the Kafka topic"},                                                              \
+    {                                                                                             \
+        .name = "properties", .kind = SETTING_PAIRS, AT(type, kafka.properties), .types = (mask), \
+        .secret = true, .change = CHANGE_FREELY, .example = "{\"security.protocol\": \"ssl\"}",   \
+        .help = "librdkafka's properties; their values are never stored"                          \
+    }
+
+/* clang-format off */
+static const struct setting source[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(source_settings, type), .required = EVERY_TYPE,
+     CHOICES("file", "stdin", "socket", "listen", "http", "generator", "kafka"),
+     .help = "where the records come from"},
+    {.name = "at_end", .kind = SETTING_CHOICE, AT(source_settings, at_end), .change = CHANGE_FREELY,
+     CHOICES("finish", "pause", "follow"), .rule = default_at_end,
+     .help = "what the end of the input means; follow for network sources, else finish"},
+    {.name = "path", .kind = SETTING_PATH, AT(source_settings, path), NEEDED_BY(FILES), .implies = "file",
+     .change = CHANGE_FREELY, .example = "orders.jsonl", .help = "the file to read, or a glob"},
+    {.name = "order", .kind = SETTING_CHOICE, AT(source_settings, order), .types = FILES,
+     CHOICES("name", "mtime"), .fallback = "name", .help = "the order in which a glob's files are read"},
+    {.name = "settle", .kind = SETTING_DURATION, AT(source_settings, settle_ms),
+     .types = FILES | TYPE(SOURCE_STDIN), .fallback = "1m", .change = CHANGE_FREELY,
+     .help = "how long a file must stay unchanged before a last line with no newline is a record"},
+    {.name = "host", .kind = SETTING_TEXT, AT(source_settings, host), .types = ADDRESSES,
+     .fallback = "127.0.0.1", .change = CHANGE_FREELY, .help = "the address to connect to or listen on"},
+    {.name = "port", .kind = SETTING_INTEGER, AT(source_settings, port), NEEDED_BY(ADDRESSES), .least = 1,
+     .most = 65535, .change = CHANGE_FREELY, .example = "9999", .help = "the TCP port"},
+    {.name = "token_env", .kind = SETTING_TEXT, AT(source_settings, token_env), .types = HTTP,
+     .change = CHANGE_FREELY, .verbatim = true, .example = "INGEST_TOKEN",
+     .help = "the environment variable that holds the bearer token"},
+    {.name = "allow_anonymous", .kind = SETTING_BOOLEAN, AT(source_settings, allow_anonymous), .types = HTTP,
+     .fallback = "false", .change = CHANGE_FREELY, .help = "whether to serve off loopback with no token"},
+    {.name = "max_body", .kind = SETTING_SIZE, AT(source_settings, max_body_bytes), .types = HTTP, .least = 1,
+     .most = 1024 * MIB, .fallback = "16MiB", .change = CHANGE_FREELY, .help = "the largest request body"},
+    {.name = "rate", .kind = SETTING_REAL, AT(source_settings, rate), .types = GENERATOR, .fallback = "0",
+     .change = CHANGE_FREELY, .example = "100", .help = "records a second; 0 for as fast as they are taken"},
+    {.name = "count", .kind = SETTING_INTEGER, AT(source_settings, count), .types = GENERATOR, .unset = -1,
+     .change = CHANGE_FREELY, .example = "1000", .help = "how many records to make; unset for no end"},
+    {.name = "seed", .kind = SETTING_INTEGER, AT(source_settings, seed), .types = GENERATOR,
+     .least = INT64_MIN, .fallback = "0", .help = "the seed of the random values"},
+    {.name = "disorder", .kind = SETTING_DURATION, AT(source_settings, disorder_ms), .types = GENERATOR,
+     .fallback = "0s", .example = "2s", .help = "how far behind the clock now() may be"},
+    {.name = "fields", .kind = SETTING_PAIRS, AT(source_settings, fields), NEEDED_BY(GENERATOR), .least = 1,
+     .example = "{\"ts\": \"now()\", \"uid\": \"int(1,9)\"}",
+     .help = "each field's recipe: uuid(), int(a,b), choice(...) or now()"},
+    KAFKA_SETTINGS(source_settings, TYPE(SOURCE_KAFKA)),
+    {.name = "start", .kind = SETTING_TEXT, AT(source_settings, start), .types = TYPE(SOURCE_KAFKA),
+     CHOICES("earliest", "latest"), .fallback = "earliest", .change = CHANGE_FREELY,
+     .help = "where a new job starts to read"},
+    {.name = "group", .kind = SETTING_TEXT, AT(source_settings, group), .types = TYPE(SOURCE_KAFKA),
+     .example = "totals", .help = "the consumer group whose members share the partitions"},
+    {.name = "commit_group", .kind = SETTING_TEXT, AT(source_settings, commit_group),
+     .types = TYPE(SOURCE_KAFKA), .change = CHANGE_FREELY, .example = "totals",
+     .help = "a group to commit offsets to, for lag monitors; they are never read back"},
+    {0},
+};
+
+#define FLAT (TYPE(FORMAT_CSV) | TYPE(FORMAT_TEXT) | TYPE(FORMAT_REGEX))
+
+static const struct setting format[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(format_settings, type), .rule = default_format,
+     CHOICES("json", "csv", "text", "regex"), .help = "csv for a .csv or .tsv file, else json"},
+    {.name = "fields", .kind = SETTING_LIST, AT(format_settings, fields), .least = 1,
+     .types = TYPE(FORMAT_CSV) | TYPE(FORMAT_TEXT), .required = TYPE(FORMAT_TEXT),
+     .example = "[\"word\", \"ts\"]", .help = "the columns' names, for input with no header row"},
+    {.name = "delimiter", .kind = SETTING_CHARACTER, AT(format_settings, delimiter), .implies = "csv",
+     .types = TYPE(FORMAT_CSV), .example = ";",
+     .help = "what separates columns; unset for the comma, semicolon or tab that the header uses"},
+    {.name = "decimal", .kind = SETTING_CHARACTER, AT(format_settings, decimal), .types = FLAT,
+     CHOICES(".", ","), .help = "the decimal mark"},
+    {.name = "pattern", .kind = SETTING_TEXT, AT(format_settings, pattern), NEEDED_BY(TYPE(FORMAT_REGEX)),
+     .implies = "regex", .example = "(?<word>[a-z]+) (?<ts>[0-9]+)",
+     .help = "a PCRE2 pattern whose named groups are the fields"},
+    {.name = "null", .kind = SETTING_LIST, AT(format_settings, nulls), .types = FLAT,
+     .example = "[\"-\", \"NA\"]", .help = "values that stand for null"},
+    {.name = "max_record", .kind = SETTING_SIZE, AT(format_settings, max_record_bytes), .least = 1,
+     .most = 256 * MIB, .fallback = "1MiB", .change = CHANGE_AFTER_REPLAY,
+     .help = "the longest record; longer ones are rejected"},
+    {0},
+};
+
+static const struct setting event_time[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(time_settings, type), CHOICES("event", "arrival"),
+     .fallback = "event", .help = "whether a record's time is one of its fields or the clock's"},
+    {.name = "field", .kind = SETTING_TEXT, AT(time_settings, field), NEEDED_BY(TYPE(TIME_EVENT)),
+     .example = "ts", .help = "the field that holds each event's time"},
+    {.name = "format", .kind = SETTING_TIME_READ, AT(time_settings, format), .types = TYPE(TIME_EVENT),
+     .fallback = "auto", .help = "how that time is written"},
+    {0},
+};
+
+static const struct setting watermark[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(watermark_settings, type), .fallback = "monotonous",
+     CHOICES("monotonous", "bounded", "punctuated", "per_file"), .change = CHANGE_AFTER_REPLAY,
+     .help = "what moves the watermark"},
+    {.name = "delay", .kind = SETTING_DURATION, AT(watermark_settings, delay_ms), .implies = "bounded",
+     .types = ~TYPE(WATERMARK_MONOTONOUS), .fallback = "0s", .change = CHANGE_AFTER_REPLAY, .example = "3s",
+     .help = "how far the watermark stays behind the highest time seen"},
+    {.name = "when", .kind = SETTING_TEXT, NEEDED_BY(TYPE(WATERMARK_PUNCTUATED)), .implies = "punctuated",
+     .change = CHANGE_AFTER_REPLAY, .example = "kind = 'tick'",
+     .help = "the condition on events that move the watermark"},
+    {.name = "interval", .kind = SETTING_DURATION, AT(watermark_settings, interval_ms), .least = 1,
+     .change = CHANGE_AFTER_REPLAY, .example = "200ms",
+     .help = "how often it moves, by the clock; unset for after each event"},
+    {.name = "idle", .kind = SETTING_DURATION, AT(watermark_settings, idle_ms), .least = 1,
+     .change = CHANGE_AFTER_REPLAY, .example = "30s",
+     .help = "how long a partition may have nothing to read before it stops holding the others back"},
+    {.name = "quiet", .kind = SETTING_DURATION, AT(watermark_settings, quiet_ms), .least = 1,
+     .change = CHANGE_AFTER_REPLAY, .example = "1m",
+     .help = "how long there may be nothing to read before it moves on with the clock"},
+    {.name = "max_ahead", .kind = SETTING_DURATION, AT(watermark_settings, max_ahead_ms),
+     .change = CHANGE_AFTER_REPLAY, .example = "1h",
+     .help = "an event this far ahead of the clock is rejected"},
+    {.name = "max_jump", .kind = SETTING_DURATION, AT(watermark_settings, max_jump_ms), .least = 1,
+     .change = CHANGE_AFTER_REPLAY, .example = "1d",
+     .help = "an event this far ahead of those around it is rejected"},
+    {0},
+};
+
+#define ALIGNED (TYPE(WINDOW_TUMBLING) | TYPE(WINDOW_SLIDING))
+
+static const struct setting window[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(window_settings, type), .required = EVERY_TYPE,
+     CHOICES("tumbling", "sliding", "session"), .least = WINDOW_TUMBLING, .help = "the kind of window"},
+    {.name = "size", .kind = SETTING_DURATION, AT(window_settings, size_ms), .types = ALIGNED, .least = 1,
+     .required = TYPE(WINDOW_SLIDING), .implies = "tumbling", .example = "5s",
+     .help = "each window's length"},
+    {.name = "calendar", .kind = SETTING_CHOICE, AT(window_settings, calendar), .implies = "tumbling",
+     .types = TYPE(WINDOW_TUMBLING), CHOICES("day", "week", "month"), .least = CALENDAR_DAY,
+     .help = "instead of a size: a period of the job's time zone"},
+    {.name = "slide", .kind = SETTING_DURATION, AT(window_settings, slide_ms), .least = 1,
+     NEEDED_BY(TYPE(WINDOW_SLIDING)), .implies = "sliding", .example = "1s",
+     .help = "the time from one window's start to the next"},
+    {.name = "offset", .kind = SETTING_DURATION, AT(window_settings, offset_ms), .types = ALIGNED,
+     .least = INT64_MIN, .fallback = "0s", .example = "-8h",
+     .help = "windows are aligned to the epoch plus this"},
+    {.name = "gap", .kind = SETTING_DURATION, AT(window_settings, gap_ms), NEEDED_BY(TYPE(WINDOW_SESSION)),
+     .least = 1, .implies = "session", .example = "30s", .help = "the pause that ends a session"},
+    {.name = "allowed_lateness", .kind = SETTING_DURATION, AT(window_settings, allowed_lateness_ms),
+     .fallback = "0s", .example = "1m", .help = "how long after firing a window still takes events"},
+    {.name = "early", .kind = SETTING_DURATION, AT(window_settings, early_ms), .least = 1,
+     .change = CHANGE_WHILE_SET, .example = "10s",
+     .help = "how often, by the clock, open windows that have changed are emitted"},
+    {0},
+};
+
+static const struct setting top[] = {
+    {.name = "n", .kind = SETTING_INTEGER, AT(job, top_count), .required = EVERY_TYPE, .least = 1,
+     .most = 1000000, .change = CHANGE_AFTER_REPLAY, .example = "3",
+     .help = "how many keys of each window to keep"},
+    {.name = "by", .kind = SETTING_TEXT, .required = EVERY_TYPE, .change = CHANGE_AFTER_REPLAY,
+     .example = "total", .help = "the expression on result rows that ranks them, highest first"},
+    {0},
+};
+
+static const struct setting roll[] = {
+    {.name = "size", .kind = SETTING_SIZE, AT(sink_settings, roll_bytes), .required = EVERY_TYPE, .least = 1,
+     .change = CHANGE_AFTER_REPLAY, .example = "100MiB", .help = "the size at which the next file starts"},
+    {.name = "keep", .kind = SETTING_INTEGER, AT(sink_settings, roll_keep), .least = 1,
+     .change = CHANGE_FREELY, .example = "10", .help = "how many files to keep; unset for all"},
+    {0},
+};
+
+static const struct setting sink[] = {
+    {.name = "type", .kind = SETTING_CHOICE, AT(sink_settings, type), .rule = default_sink_type,
+     CHOICES("stdout", "stderr", "file", "kafka", "fail", "sample"),
+     .help = "where the lines go; fail stops the job at the first, and sample logs only the first few"},
+    {.name = "path", .kind = SETTING_PATH, AT(sink_settings, path), .types = TYPE(SINK_FILE),
+     .implies = "file", .change = CHANGE_FREELY, .example = "out.jsonl", .help = "the file to write"},
+    {.name = "roll", .kind = SETTING_SECTION, .members = roll, .shorthand = "size", .optional = true,
+     .types = TYPE(SINK_FILE), .help = "writes numbered files instead of one"},
+    KAFKA_SETTINGS(sink_settings, TYPE(SINK_KAFKA)),
+    {.name = "format", .kind = SETTING_CHOICE, AT(sink_settings, format), CHOICES("json", "csv"),
+     .rule = default_line_format, .change = CHANGE_AFTER_REPLAY,
+     .help = "csv for window results in a .csv file, else json"},
+    {.name = "template", .kind = SETTING_TEXT, .verbatim = true, .change = CHANGE_AFTER_REPLAY,
+     .example = "${window_end} ${count}", .help = "text to write instead, with expressions in ${...}"},
+    {.name = "time_format", .kind = SETTING_TIME_PRINTED, AT(sink_settings, time_format), .verbatim = true,
+     .fallback = "iso8601", .change = CHANGE_AFTER_REPLAY, .help = "how times are written"},
+    {0},
+};
+
+static const struct setting state[] = {
+    {.name = "dir", .kind = SETTING_PATH, AT(state_settings, directory), .change = CHANGE_FREELY,
+     .example = "orders.state", .help = "the state directory; JOB.state beside JOB.json if unset"},
+    {.name = "checkpoint_interval", .kind = SETTING_DURATION, AT(state_settings, checkpoint_interval_ms),
+     .least = 1, .may_be_never = true, .fallback = "1s", .change = CHANGE_FREELY,
+     .help = "the time between checkpoints; with never, there is one at the start and one at the end"},
+    {.name = "retain", .kind = SETTING_INTEGER, AT(state_settings, retain), .least = 1, .most = 100000,
+     .fallback = "3", .change = CHANGE_FREELY, .help = "how many of the newest checkpoints to keep"},
+    {.name = "history", .kind = SETTING_DURATION, AT(state_settings, history_ms), .fallback = "10m",
+     .change = CHANGE_FREELY, .help = "how far back a few more checkpoints are kept"},
+    {.name = "memory", .kind = SETTING_SIZE, AT(state_settings, memory_bytes), .least = 64 * KIB,
+     .change = CHANGE_FREELY, .example = "256MiB",
+     .help = "the memory budget; if unset, 256MiB or half the cgroup's limit, whichever is less"},
+    {.name = "journal_limit", .kind = SETTING_SIZE, AT(state_settings, journal_limit_bytes), .least = 4 * KIB,
+     .fallback = "1GiB", .change = CHANGE_FREELY,
+     .help = "the most disk that the journal takes; history gives way first, then the source waits"},
+    {0},
+};
+
+static const struct setting http[] = {
+    {.name = "host", .kind = SETTING_TEXT, AT(http_settings, host), .fallback = "127.0.0.1",
+     .change = CHANGE_FREELY, .help = "the address to listen on"},
+    {.name = "port", .kind = SETTING_INTEGER, AT(http_settings, port), .required = EVERY_TYPE, .least = 1,
+     .most = 65535, .change = CHANGE_FREELY, .example = "9464", .help = "the TCP port"},
+    {0},
+};
+
+#define SINK(stream) \
+    .kind = SETTING_SECTION, AT(job, sinks[stream]), .members = sink, .shorthand = "path", .expands = true
+
+static const struct setting job[] = {
+    {.name = "$schema", .kind = SETTING_TEXT, .change = CHANGE_FREELY, .example = "job.schema.json",
+     .help = "ignored; tells an editor where the JSON Schema is"},
+    {.name = "source", .kind = SETTING_SECTION, .members = source, .shorthand = "path", .repeats = true,
+     .expands = true, .required = EVERY_TYPE, .example = "{\"type\": \"file\", \"path\": \"orders.jsonl\"}",
+     .help = "the input, or a list of inputs"},
+    {.name = "format", .kind = SETTING_SECTION, AT(job, format), .members = format, .shorthand = "type",
+     .help = "how records are written in the input"},
+    {.name = "time", .kind = SETTING_SECTION, AT(job, time), .members = event_time, .shorthand = "field",
+     .help = "each record's time"},
+    {.name = "timezone", .kind = SETTING_TEXT, AT(job, timezone), .fallback = "UTC",
+     .example = "Europe/Paris",
+     .help = "an IANA name or local: for times with no offset, printing and calendar windows"},
+    {.name = "watermark", .kind = SETTING_SECTION, AT(job, watermark), .members = watermark,
+     .shorthand = "type", .help = "how far event time is taken to have come"},
+    {.name = "where", .kind = SETTING_TEXT, .change = CHANGE_AFTER_REPLAY, .example = "money > 0",
+     .help = "the condition on events to keep"},
+    {.name = "key", .kind = SETTING_KEYS, .example = "[\"uid\"]",
+     .help = "what to group by; unset for one group"},
+    {.name = "window", .kind = SETTING_SECTION, AT(job, window), .members = window, .shorthand = "size",
+     .optional = true, .help = "how events are grouped in time; with none, they pass through"},
+    {.name = "aggregates", .kind = SETTING_PAIRS, .rule = default_aggregates, .least = 1,
+     .example = "{\"total\": \"sum(money)\"}", .help = "the columns of a result; a count if unset"},
+    {.name = "having", .kind = SETTING_TEXT, .change = CHANGE_AFTER_REPLAY, .example = "total > 100",
+     .help = "the condition on result rows to keep"},
+    {.name = "top", .kind = SETTING_SECTION, .members = top, .optional = true, .change = CHANGE_AFTER_REPLAY,
+     .example = "{\"n\": 3, \"by\": \"total\"}", .help = "keeps only each window's highest keys"},
+    {.name = "state", .kind = SETTING_SECTION, AT(job, state), .members = state, .shorthand = "dir",
+     .expands = true, .help = "checkpoints and memory"},
+    {.name = "output", SINK(STREAM_OUTPUT), .help = "the results; standard output if unset"},
+    {.name = "late", SINK(STREAM_LATE), .help = "late records; late.jsonl in the state directory if unset"},
+    {.name = "rejected", SINK(STREAM_REJECTED),
+     .help = "unreadable records; rejected.jsonl in the state directory if unset"},
+    {.name = "http", .kind = SETTING_SECTION, AT(job, http), .members = http, .shorthand = "port",
+     .optional = true, .expands = true, .change = CHANGE_FREELY,
+     .help = "serves metrics, health checks and a status page"},
+    {.name = "threads", .kind = SETTING_INTEGER, AT(job, threads), .least = 1, .most = 256,
+     .change = CHANGE_FREELY, .example = "4", .help = "how many threads work; the cores available if unset"},
+    {.name = "log", .kind = SETTING_TEXT, CHOICES("text", "json"), .fallback = "text",
+     .change = CHANGE_FREELY, .help = "the form of messages on standard error"},
+    {0},
+};
+/* clang-format on */
+
+const struct setting job_settings = {.name = "the job", .kind = SETTING_SECTION, .members = job};
