@@ -4,8 +4,8 @@
 #include <sys/random.h>
 
 #include "base/file.h"
+#include "job/load.h"
 #include "job/machine.h"
-#include "job/reader.h"
 #include "job/rules.h"
 
 enum {
@@ -116,7 +116,7 @@ static void complete(struct job *job)
     fit_machine(job);
 }
 
-/* From the keys as reader.c spells them, or from an object of strings. */
+/* From the keys as load.c spells them, or from an object of strings. */
 static struct pairs gather_pairs(struct job *job, const cJSON *node)
 {
     struct pairs pairs = allocate_pairs(job, (size_t)cJSON_GetArraySize(node));
@@ -189,7 +189,7 @@ static void write_text(struct job *job)
 
 static bool fill(struct job *job, const cJSON *document, struct error *error)
 {
-    if (!reader_read(job, document, error) || !place_state(job, error))
+    if (!load_settings(job, document, error) || !place_state(job, error))
         return false;
     complete(job);
     write_text(job);

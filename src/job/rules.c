@@ -1,6 +1,6 @@
 #include "job/rules.h"
 
-#include "job/reader.h"
+#include "job/load.h"
 
 enum {
     MOST_WINDOWS_PER_EVENT = 1000000
@@ -35,8 +35,8 @@ static bool check_window(const struct job *job, struct error *error)
         return refuse(error, "window.calendar takes its bounds from the timezone; remove window.%s",
                       sized ? "size" : "offset");
     if (window->type == WINDOW_TUMBLING && window->calendar == CALENDAR_NONE && !sized)
-        return reader_refuse_missing(job, setting_member(setting_member(&job_settings, "window"), "size"),
-                                     "window.size", error);
+        return load_refuse_missing(job, setting_member(setting_member(&job_settings, "window"), "size"),
+                                   "window.size", error);
     if (window->type == WINDOW_SLIDING && window->size_ms / window->slide_ms > MOST_WINDOWS_PER_EVENT)
         return refuse(error, "%s: each event would be in %s windows, and the limit is %s; use a longer slide",
                       job_setting_name(job, "window.slide"),

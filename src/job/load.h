@@ -4,8 +4,8 @@
 #include "job/storage.h"
 
 /* Fills the job's stored settings and its storage's document. */
-bool reader_read(struct job *job, const cJSON *given, struct error *error);
+bool load_settings(struct job *job, const cJSON *given, struct error *error);
 
 /* Fails, saying that the setting at `path` is missing and what it is for. */
-bool reader_refuse_missing(const struct job *job, const struct setting *setting, const char *path,
-                           struct error *error);
+bool load_refuse_missing(const struct job *job, const struct setting *setting, const char *path,
+                         struct error *error);

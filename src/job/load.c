@@ -1,4 +1,4 @@
-#include "job/reader.h"
+#include "job/load.h"
 
 #include "base/file.h"
 #include "job/assign.h"
@@ -59,8 +59,8 @@ static bool refuse_value(const struct place *place, const cJSON *given, struct e
     return false;
 }
 
-bool reader_refuse_missing(const struct job *job, const struct setting *setting, const char *path,
-                           struct error *error)
+bool load_refuse_missing(const struct job *job, const struct setting *setting, const char *path,
+                         struct error *error)
 {
     struct buffer advice = {0};
     if (setting->choices) {
@@ -236,7 +236,7 @@ static bool read_member(const struct place *place, const struct place *section, 
 
     const char *fallback = default_of(place, section->setting, object);
     if (!fallback && (setting->required & type))
-        return reader_refuse_missing(place->job, setting, place->path, error);
+        return load_refuse_missing(place->job, setting, place->path, error);
     if (!fallback)
         return setting->kind != SETTING_SECTION || setting->optional ||
                read_setting(place, NULL, spelt, error);
@@ -286,7 +286,7 @@ static bool read_sources(const struct place *place, const cJSON *given, cJSON **
     struct job *job = place->job;
     size_t count = job->source_count = document_count(given);
     if (count == 0)
-        return reader_refuse_missing(job, place->setting, place->path, error);
+        return load_refuse_missing(job, place->setting, place->path, error);
     if (count > DOCUMENT_MOST_MEMBERS)
         return error_set(error, ERROR_USAGE,
                          "a job may have at most %d sources; a glob in quotes reads any number of files",
@@ -326,7 +326,7 @@ static bool read_setting(const struct place *place, const cJSON *given, cJSON **
     }
 }
 
-bool reader_read(struct job *job, const cJSON *given, struct error *error)
+bool load_settings(struct job *job, const cJSON *given, struct error *error)
 {
     if (!cJSON_IsObject(given))
         return error_set(error, ERROR_USAGE, "a job is a JSON object; see the example in wmstream --help");
