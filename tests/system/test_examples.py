@@ -1,0 +1,153 @@
+"""The jobs in docs/examples give what the docs say, and survive a kill between any two lines."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import ROOT, WMSTREAM, GrowthWatcher, free_port, json_lines
+
+CLICKS = """\
+Event{user='ming', url='site.example/1', timestamp=1970-01-01 08:00:01.2}
+Event{user='lan', url='site.example/2', timestamp=1970-01-01 08:00:09.0}
+Event{user='Biu', url='site.example/3', timestamp=1970-01-01 08:00:06.5}
+Event{user='ming', url='site.example/4', timestamp=1970-01-01 08:00:02.75}
+"""
+SLIDING = "[25,35) a 2\n[30,40) a 2\n[30,40) b 1\nlate> a 31\n[35,45) a 1\n[35,45) b 1\n"
+TYPED = {
+    "clicks/periodic": (CLICKS, 3999),
+    "clicks/punctuated": (CLICKS, 6499),
+    "words/tumbling": ("[30,35) a 2\n[35,40) b 1\n", 44999),
+    "words/sliding": (SLIDING, 44999),
+}
+NO_CHECKPOINTS = "--set=state.checkpoint_interval=never"
+
+
+@pytest.fixture(autouse=True)
+def examples(work):
+    left_by_runs = shutil.ignore_patterns("state", "*.state", "out.*", "late.jsonl", "quakes")
+    shutil.copytree(ROOT / "docs/examples", work.path, ignore=left_by_runs, dirs_exist_ok=True)
+
+
+def journalled(state):
+    return b"".join(path.read_bytes() for path in sorted(state.glob("journal/*")))
+
+
+class Keyboard:
+    """`nc -lk`, and a job connected to it."""
+
+    def __init__(self, work, example, *flags):
+        port = free_port()
+        self.work, self.state, self.starts = work, work / f"{example}.state", 0
+        self.lines = work.read(example.split("/")[0] + "/typed.txt").splitlines(keepends=True)
+        self.command = [WMSTREAM, "run", f"{example}.json", f"--set=source.port={port}", *flags]
+        self.nc = work.spawn("nc", "-lkvn", "127.0.0.1", port, stdin=subprocess.PIPE)
+        self.nc.wait_until(lambda: "Listening" in self.nc.stderr)
+
+    def start(self):
+        self.job = self.work.spawn(*self.command)
+        self.starts += 1
+        self.job.wait_until(lambda: self.nc.stderr.count("Connection received") == self.starts, "nc to accept")
+
+    def type(self, line):
+        self.nc.send(line)
+        self.job.wait_until(lambda: line in journalled(self.state), "the line to be journalled")
+
+    def shown(self):
+        return json_lines(self.work.wmctl("show", self.state, "--json").stdout)[0]
+
+
+@pytest.mark.parametrize("example", TYPED)
+def test_typing_prints_what_the_docs_say(work, example):
+    printed, watermark = TYPED[example]
+    keyboard = Keyboard(work, example, "--set=state.checkpoint_interval=5ms")
+    keyboard.start()
+    for count, line in enumerate(keyboard.lines, 1):
+        keyboard.type(line)
+        keyboard.job.wait_until(lambda count=count: keyboard.shown()["counters"]["read"] == count)
+    keyboard.job.wait_until(lambda: keyboard.shown()["watermark"] == watermark)
+    assert keyboard.job.stop().stdout == printed
+
+
+@pytest.mark.parametrize("example", TYPED)
+def test_a_kill_between_any_two_lines_changes_nothing(work, example):
+    keyboard = Keyboard(work, example, NO_CHECKPOINTS, "--output=out.txt", "--late=late.txt")
+    printed = TYPED[example][0].encode()
+    results = re.sub(b"late>.*\n", b"", printed)
+    with GrowthWatcher([work / "out.txt", work / "late.txt"]):
+        keyboard.start()
+        for line in keyboard.lines:
+            keyboard.type(line)
+            keyboard.job.kill()
+            keyboard.start()
+        keyboard.job.wait_until(lambda: len(work.read("out.txt")) >= len(results))
+        assert "restored checkpoint 0" in keyboard.job.stop().stderr
+    assert work.read("out.txt") == results
+    assert b"late>" not in printed or work.read("late.txt") == b"late> a 31\n"
+
+
+def test_orders_killed_at_any_moment_equal_an_unbroken_run_over_the_same_orders(work):
+    faster = ["--set=window.size=50ms", "--set=watermark.delay=30ms"]
+    command = [WMSTREAM, "run", "orders/job.json", *faster, NO_CHECKPOINTS, "--output=out.txt"]
+    command += ["--set=source.rate=100", "--set=source.count=60", "--set=source.at_end=finish"]
+
+    def orders():
+        return re.findall(rb'\{"order_id".*?\}\n', journalled(work / "orders/job.state"))
+
+    with GrowthWatcher([work / "out.txt"]):
+        for count in range(1, 30, 4):
+            process = work.spawn(*command)
+            process.wait_until(lambda count=count: len(orders()) >= count)
+            process.kill()
+        work.execute(*command)
+    assert len(set(orders())) == 60
+    assert {order["uid"] for order in json_lines(b"".join(orders()))} == {0, 1, 2}
+
+    work.write("orders/made.jsonl", b"".join(orders()))
+    from_file = '--set=source={"type": "file", "path": "made.jsonl"}'
+    unbroken = work.wmstream("run", "orders/job.json", *faster, from_file, "--state=unbroken").stdout
+    assert work.read("out.txt").decode() == unbroken
+    moment = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
+    assert re.fullmatch(rf"(窗口 {moment} 至 {moment}，用户 [012] 的订单总额：\d+\n)+", unbroken)
+
+
+def values(rows, *names):
+    return [(row["window_start"][11:16], *(row[name] for name in names)) for row in rows]
+
+
+def test_nginx_gives_error_rates_and_latency_by_route(work):
+    rows = json_lines(work.wmstream("run", "nginx/job.json").stdout)
+    assert values(rows, "route", "requests", "error_rate") == [
+        ("09:00", "/search", 1, 0),
+        ("09:00", "/users/:id", 3, 0.333),
+        ("09:01", "/search", 2, 0.5),
+        ("09:01", "/users/:id", 1, 0),
+    ]
+    assert [row["p99_ms"] for row in rows] == pytest.approx([180, 3004, 750, 3], rel=0.01)
+
+
+def test_revenue_takes_up_each_day_from_cron(work):
+    second_day = (work / "revenue/exports/2025-03-14.csv").rename(work / "held-back")
+    work.wmstream("run", "revenue/job.json")
+    second_day.rename(work / "revenue/exports/2025-03-14.csv")
+    work.wmstream("run", "revenue/job.json")
+    work.wmstream("run", "revenue/job.json")
+    assert work.read("revenue/out.csv").decode().splitlines() == [
+        "window_start,window_end,shop,revenue,sales",
+        "2025-03-13T09:00:00.000+01:00,2025-03-13T10:00:00.000+01:00,Altona,19.99,1",
+        "2025-03-13T09:00:00.000+01:00,2025-03-13T10:00:00.000+01:00,Mitte,0.3,2",
+        "2025-03-13T17:00:00.000+01:00,2025-03-13T18:00:00.000+01:00,Altona,5.1,1",
+        "2025-03-14T10:00:00.000+01:00,2025-03-14T11:00:00.000+01:00,Mitte,7.5,1",
+    ]
+    [still_open] = json_lines(work.wmctl("state", "revenue/job.state", "--json").stdout)
+    assert (still_open["shop"], still_open["revenue"]) == ("Altona", 42)
+
+
+def test_a_view_that_arrives_out_of_order_joins_two_sessions(work):
+    rows = json_lines(work.wmstream("run", "sessions/job.json").stdout)
+    assert values(rows, "user", "views", "landing", "exit") == [
+        ("09:10", "u2", 1, "/pricing", "/pricing"),
+        ("09:00", "u1", 3, "/", "/checkout"),
+        ("12:00", "u2", 1, "/docs", "/docs"),
+    ]
