@@ -1,0 +1,78 @@
+"""The benchmark's inputs and jobs, and how wmstream is run on them."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import ROOT, Command, Timing, empty_directory, time_command, words
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Sums and counts the orders of each key in each window, with a delay of 3 s."""
+
+    name: str
+    key: str
+    window: str
+    size_ms: int  # For a session, the gap.
+    slide_ms: int = 0
+
+    def window_settings(self) -> dict[str, str]:
+        settings = {"type": self.window, "gap" if self.window == "session" else "size": f"{self.size_ms}ms"}
+        return settings | ({"slide": f"{self.slide_ms}ms"} if self.slide_ms else {})
+
+
+TUMBLING = Workload("tumbling", "uid", "tumbling", 5000)
+BIGSTATE = Workload("bigstate", "card", "tumbling", 3_600_000)
+WORKLOADS = [
+    TUMBLING,
+    Workload("sliding", "uid", "sliding", 60_000, 5000),
+    Workload("session", "uid", "session", 400),
+    BIGSTATE,
+]
+
+
+@dataclass(frozen=True)
+class Bench:
+    directory: Path
+    build: Path
+    events: int
+    runs: int
+
+    def orders(self, shape: str = "plain", events: int = 0, cards: int = 8_000_000) -> Path:
+        """Makes the file on first use, and reads it, so that it is in the page cache."""
+        events = events or self.events
+        path = self.directory / f"{shape}-{events}-{cards}.{'csv' if shape == 'csv' else 'jsonl'}"
+        if not path.exists():
+            generator, partial = self.directory / "orders", self.directory / "partial"
+            subprocess.run(words(["cc", "-O2", ROOT / "tools/bench/orders.c", "-o", generator]), check=True)
+            with partial.open("wb") as file:
+                subprocess.run(words([generator, shape, events, cards]), stdout=file, check=True)
+            partial.rename(path)
+        subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+        return path
+
+    @property
+    def scratch(self) -> Path:
+        """Where a run writes. Each run empties it first."""
+        return self.directory / "run"
+
+    def command(self, workload: Workload, orders: Path, *settings: str) -> Command:
+        """Writes the job into an empty directory. `settings` are arguments of --set."""
+        job = {
+            "source": {"type": "file", "path": str(orders)},
+            "time": {"field": "ts", "format": "ms"},
+            "watermark": {"type": "bounded", "delay": "3s"},
+            "key": [workload.key],
+            "window": workload.window_settings(),
+            "aggregates": {"total": "sum(money)", "orders": "count()"},
+            "output": {"type": "file", "path": "out.jsonl", "time_format": "ms"},
+            "state": {"dir": "state", "checkpoint_interval": "1s", "memory": "256MiB"},
+        }
+        path = empty_directory(self.scratch) / "job.json"
+        path.write_text(json.dumps(job))
+        return [self.build / "wmstream", "run", path, "--quiet", *(f"--set={setting}" for setting in settings)]
+
+    def run(self, workload: Workload, orders: Path, *settings: str) -> Timing:
+        return time_command(self.command(workload, orders, *settings))
