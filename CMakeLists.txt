@@ -61,6 +61,19 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/tools/wmctl/main.c)
     install(TARGETS wmctl)
 endif()
 
+add_executable(bench_orders EXCLUDE_FROM_ALL tools/bench/orders.c)
+
+install(FILES docker/systemd/wmstream@.service DESTINATION lib/systemd/system)
+
+set(CPACK_PACKAGE_CONTACT "The wmstream maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Windows, watermarks and late data as in Apache Flink, without a JVM.")
+include(CPack)
+
 if(BUILD_TESTING)
     add_subdirectory(tests)
 endif()

@@ -142,6 +142,8 @@ static bool add_to_windows(struct router *router, struct batch *batch, size_t in
             !print_record(router, STREAM_LATE, batch, index, error))
             return false;
         counters->late++;
+        recent_add(&router->recent_late, batch->records[index].event.time_ms, router->watermark_ms,
+                   batch_record_text(batch, index));
     }
     record_needed_delay(router, undelayed_ms, outcome.late_from_ms);
     if (UNLIKELY(router->options.trace))

@@ -4,6 +4,7 @@
 
 #include "format/results.h"
 #include "pipeline/outlets.h"
+#include "pipeline/recent.h"
 #include "recovery/progress.h"
 #include "window/windows.h"
 
@@ -29,6 +30,7 @@ struct router {
     bool firing;                /* Rows have come since `results` was last flushed. */
     bool refused;               /* The last failure was a `fail` sink's, and its record was not taken. */
     struct buffer first_reason; /* Of this run's first rejection. */
+    struct recent recent_late;
 };
 
 /* The router must not move afterwards. Close it either way. */

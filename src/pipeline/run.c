@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "pipeline/monitor.h"
 #include "pipeline/preflight.h"
 #include "pipeline/summary.h"
 
@@ -19,6 +20,7 @@ struct run {
     uv_signal_t terminate, interrupt;
     uv_timer_t progress;
     struct pipeline *pipeline;
+    struct monitor *monitor;
     int64_t started_ms;
     uint64_t read_at_progress;
     bool ok;
@@ -67,6 +69,7 @@ static void open_handles(struct run *run)
 
 static void close_all(struct run *run)
 {
+    monitor_close(run->monitor);
     pipeline_close(run->pipeline);
     uv_close((uv_handle_t *)&run->terminate, NULL);
     uv_close((uv_handle_t *)&run->interrupt, NULL);
@@ -116,7 +119,7 @@ static bool prepare(struct run *run, struct error *error)
            (!run->command->fresh || move_aside(job, error)) && outputs_are_unused(job, error);
 }
 
-static void run_pipeline(struct run *run, struct pool *pool)
+static void start_pipeline(struct run *run, struct pool *pool)
 {
     const struct job *job = run->command->job;
     struct pipeline_options options = {
@@ -129,13 +132,16 @@ static void run_pipeline(struct run *run, struct pool *pool)
         .trace = run->command->trace,
     };
     open_handles(run);
-    if (!pipeline_open(&options, (struct pipeline_listener){on_ended, run}, &run->pipeline, run->error)) {
+    if (!pipeline_open(&options, (struct pipeline_listener){on_ended, run}, &run->pipeline, run->error) ||
+        !monitor_open(&job->http, &run->loop, &run->monitor, run->error)) {
         close_all(run);
-    } else if (wants_progress(job)) {
+        return;
+    }
+    monitor_watch(run->monitor, run->pipeline, options.only_partition);
+    if (wants_progress(job)) {
         run->read_at_progress = pipeline_engine(run->pipeline)->router.counters.read;
         uv_timer_start(&run->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
     }
-    uv_run(&run->loop, UV_RUN_DEFAULT);
 }
 
 static bool open_loop(uv_loop_t *loop, struct error *error)
@@ -159,7 +165,8 @@ bool run_job(const struct command *command, struct error *error)
         return false;
     if (prepare(&run, error)) {
         struct pool *pool = pool_create((size_t)job->threads);
-        run_pipeline(&run, pool);
+        start_pipeline(&run, pool);
+        uv_run(&run.loop, UV_RUN_DEFAULT);
         pool_free(pool);
     }
     close_loop(&run.loop);
