@@ -53,11 +53,9 @@ target_link_libraries(wmstream PRIVATE engine)
 install(TARGETS wmstream)
 
 file(GLOB WMCTL_SOURCES CONFIGURE_DEPENDS tools/wmctl/*.c)
-if(EXISTS ${PROJECT_SOURCE_DIR}/tools/wmctl/main.c)
-    add_executable(wmctl ${WMCTL_SOURCES})
-    target_link_libraries(wmctl PRIVATE engine)
-    install(TARGETS wmctl)
-endif()
+add_executable(wmctl ${WMCTL_SOURCES})
+target_link_libraries(wmctl PRIVATE engine)
+install(TARGETS wmctl)
 
 add_executable(bench_orders EXCLUDE_FROM_ALL tools/bench/orders.c)
 
