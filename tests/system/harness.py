@@ -32,7 +32,7 @@ DEFAULT_JOB = {
     "source": {"type": "file", "path": "input.jsonl"},
     "time": {"field": "ts", "format": "ms"},
     "output": {"type": "file", "path": "out.jsonl", "time_format": "ms"},
-    "late": {"type": "file", "path": "late.jsonl"},
+    "late": {"type": "file", "path": "late.jsonl", "time_format": "ms"},
     "rejected": {"type": "file", "path": "rejected.jsonl"},
     "state": {"dir": "state"},
 }
