@@ -58,6 +58,8 @@ target_link_libraries(wmctl PRIVATE engine)
 install(TARGETS wmctl)
 
 add_executable(bench_orders EXCLUDE_FROM_ALL tools/bench/orders.c)
+add_executable(bench_kafka_peer EXCLUDE_FROM_ALL tools/bench/kafka_peer.c)
+target_link_libraries(bench_kafka_peer PRIVATE PkgConfig::LIBRARIES)
 
 install(FILES docker/systemd/wmstream@.service DESTINATION lib/systemd/system)
 

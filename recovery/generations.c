@@ -40,6 +40,16 @@ bool generations_list_partitions(const char *state_directory, int32_t **partitio
     return ok;
 }
 
+bool generations_exist(const char *state_directory)
+{
+    struct error ignored;
+    int32_t *partitions;
+    size_t count;
+    generations_list_partitions(state_directory, &partitions, &count, &ignored);
+    free(partitions);
+    return count > 0;
+}
+
 static char *partition_path(const char *state_directory, int32_t partition)
 {
     return string_format("%s/" PARTITION_PREFIX "%" PRId32, state_directory, partition);

@@ -18,6 +18,9 @@
 
 /* Reading: safe beside running members. */
 
+/* Whether any member has ever claimed a partition here. */
+bool generations_exist(const char *state_directory);
+
 /* The partitions that have a directory, ascending, in an owned array. None if this is no group's. */
 bool generations_list_partitions(const char *state_directory, int32_t **partitions, size_t *count,
                                  struct error *error);

@@ -27,6 +27,7 @@ struct monitor {
     uv_timer_t timer;
     struct watched *watched; /* In order of member. */
     size_t watched_count;
+    char *trouble;
 
     pthread_mutex_t lock; /* Guards the snapshots. */
     struct snapshots snapshots;
@@ -34,7 +35,8 @@ struct monitor {
 
 static void take_snapshots(struct monitor *monitor)
 {
-    struct snapshots fresh = {.items = memory_zeroed(monitor->watched_count, sizeof *fresh.items),
+    struct snapshots fresh = {.trouble = string_copy(monitor->trouble),
+                              .items = memory_zeroed(monitor->watched_count, sizeof *fresh.items),
                               .count = monitor->watched_count,
                               .taken_ms = clock_wall_ms()};
     for (size_t i = 0; i < fresh.count; i++) {
@@ -171,6 +173,7 @@ void monitor_close(struct monitor *monitor)
     snapshots_free(&monitor->snapshots);
     pthread_mutex_destroy(&monitor->lock);
     free(monitor->watched);
+    free(monitor->trouble);
     uv_close((uv_handle_t *)&monitor->timer, on_closed);
 }
 
@@ -195,4 +198,12 @@ void monitor_forget(struct monitor *monitor, const struct pipeline *pipeline)
         if (monitor->watched[i].pipeline != pipeline)
             monitor->watched[kept++] = monitor->watched[i];
     monitor->watched_count = kept;
+}
+
+void monitor_set_trouble(struct monitor *monitor, const char *trouble)
+{
+    if (!monitor)
+        return;
+    free(monitor->trouble);
+    monitor->trouble = string_copy(trouble);
 }

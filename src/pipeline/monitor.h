@@ -15,3 +15,6 @@ void monitor_close(struct monitor *monitor);
 /* `member` is the partition that a Kafka group gave the pipeline, or -1. Forget it before it closes. */
 void monitor_watch(struct monitor *monitor, const struct pipeline *pipeline, int32_t member);
 void monitor_forget(struct monitor *monitor, const struct pipeline *pipeline);
+
+/* What keeps the process from its work, apart from any pipeline's trouble; or NULL. Copied. */
+void monitor_set_trouble(struct monitor *monitor, const char *trouble);

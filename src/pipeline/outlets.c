@@ -52,6 +52,14 @@ bool outlets_poll(const struct outlets *outlets, struct sink_status *status, str
     return ok;
 }
 
+const char *outlets_trouble(const struct outlets *outlets)
+{
+    const char *trouble = NULL;
+    for (enum stream stream = 0; !trouble && stream < STREAM_COUNT && outlets->streams[stream].sink; stream++)
+        trouble = sink_trouble(outlets->streams[stream].sink);
+    return trouble;
+}
+
 void outlets_hurry(struct outlets *outlets)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT && outlets->streams[stream].sink; stream++)

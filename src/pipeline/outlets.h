@@ -30,6 +30,8 @@ void outlets_close(struct outlets *outlets);
 
 /* Ready if all the sinks that are open are; fenced if any is. */
 bool outlets_poll(const struct outlets *outlets, struct sink_status *status, struct error *error);
+/* The first sink's that has any, or NULL. */
+const char *outlets_trouble(const struct outlets *outlets);
 void outlets_hurry(struct outlets *outlets);
 
 bool outlets_flush(struct outlets *outlets, struct error *error);

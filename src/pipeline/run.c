@@ -6,9 +6,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "pipeline/monitor.h"
+#include "pipeline/group.h"
 #include "pipeline/preflight.h"
 #include "pipeline/summary.h"
+#include "recovery/generations.h"
 
 enum {
     PROGRESS_MS = 500
@@ -19,7 +20,8 @@ struct run {
     uv_loop_t loop;
     uv_signal_t terminate, interrupt;
     uv_timer_t progress;
-    struct pipeline *pipeline;
+    struct pipeline *pipeline; /* One of these two. */
+    struct group *group;
     struct monitor *monitor;
     int64_t started_ms;
     uint64_t read_at_progress;
@@ -31,7 +33,10 @@ static void on_signal(uv_signal_t *signal, int number)
 {
     (void)number;
     struct run *run = signal->data;
-    pipeline_stop(run->pipeline, run->command->drain || run->command->job->state.temporary);
+    if (run->group)
+        group_stop(run->group);
+    else
+        pipeline_stop(run->pipeline, run->command->drain || run->command->job->state.temporary);
 }
 
 static void on_progress(uv_timer_t *timer)
@@ -70,7 +75,8 @@ static void open_handles(struct run *run)
 static void close_all(struct run *run)
 {
     monitor_close(run->monitor);
-    pipeline_close(run->pipeline);
+    if (run->pipeline)
+        pipeline_close(run->pipeline);
     uv_close((uv_handle_t *)&run->terminate, NULL);
     uv_close((uv_handle_t *)&run->interrupt, NULL);
     uv_close((uv_handle_t *)&run->progress, NULL);
@@ -84,6 +90,14 @@ static void on_ended(void *context, struct pipeline *pipeline, enum ending endin
     *run->error = *error;
     run->ok = ending != ENDED_FAILED &&
               summary_close(pipeline, ending, clock_steady_ms() - run->started_ms, run->error);
+    close_all(run);
+}
+
+static void on_left_group(void *context, const struct error *error)
+{
+    struct run *run = context;
+    *run->error = *error;
+    run->ok = error->kind == ERROR_NONE;
     close_all(run);
 }
 
@@ -113,13 +127,31 @@ static bool outputs_are_unused(const struct job *job, struct error *error)
 static bool prepare(struct run *run, struct error *error)
 {
     const struct job *job = run->command->job;
-    if (!run->command->fresh && checkpoints_exist(job->state.directory))
+    if (!group_check(run->command, error))
+        return false;
+    if (!run->command->fresh &&
+        (checkpoints_exist(job->state.directory) || generations_exist(job->state.directory)))
         return true;
     return preflight_check(job, &run->loop, NULL, error) &&
            (!run->command->fresh || move_aside(job, error)) && outputs_are_unused(job, error);
 }
 
-static void start_pipeline(struct run *run, struct pool *pool)
+static void start_pipeline(struct run *run, const struct pipeline_options *options)
+{
+    const struct job *job = options->job;
+    if (!pipeline_open(options, (struct pipeline_listener){on_ended, run}, &run->pipeline, run->error) ||
+        !monitor_open(&job->http, &run->loop, &run->monitor, run->error)) {
+        close_all(run);
+        return;
+    }
+    monitor_watch(run->monitor, run->pipeline, options->only_partition);
+    if (wants_progress(job)) {
+        run->read_at_progress = pipeline_engine(run->pipeline)->router.counters.read;
+        uv_timer_start(&run->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
+    }
+}
+
+static void start(struct run *run, struct pool *pool)
 {
     const struct job *job = run->command->job;
     struct pipeline_options options = {
@@ -132,16 +164,12 @@ static void start_pipeline(struct run *run, struct pool *pool)
         .trace = run->command->trace,
     };
     open_handles(run);
-    if (!pipeline_open(&options, (struct pipeline_listener){on_ended, run}, &run->pipeline, run->error) ||
-        !monitor_open(&job->http, &run->loop, &run->monitor, run->error)) {
+    if (!job->sources[0].group)
+        start_pipeline(run, &options);
+    else if (monitor_open(&job->http, &run->loop, &run->monitor, run->error))
+        run->group = group_join(&options, run->monitor, (struct group_listener){on_left_group, run});
+    else
         close_all(run);
-        return;
-    }
-    monitor_watch(run->monitor, run->pipeline, options.only_partition);
-    if (wants_progress(job)) {
-        run->read_at_progress = pipeline_engine(run->pipeline)->router.counters.read;
-        uv_timer_start(&run->progress, on_progress, PROGRESS_MS, PROGRESS_MS);
-    }
 }
 
 static bool open_loop(uv_loop_t *loop, struct error *error)
@@ -165,7 +193,7 @@ bool run_job(const struct command *command, struct error *error)
         return false;
     if (prepare(&run, error)) {
         struct pool *pool = pool_create((size_t)job->threads);
-        start_pipeline(&run, pool);
+        start(&run, pool);
         uv_run(&run.loop, UV_RUN_DEFAULT);
         pool_free(pool);
     }

@@ -75,6 +75,8 @@ void snapshot_take(struct snapshot *snapshot, const struct pipeline *pipeline, i
     engine_capture(engine, &snapshot->progress, &ignored);
     snapshot->replaying = !snapshot->progress.finished && engine_is_replaying(engine);
     look_at_partitions(snapshot, &engine->intake);
+    if (!snapshot->trouble)
+        snapshot->trouble = string_copy(outlets_trouble(&engine->outlets));
     list_windows(snapshot, &engine->job->window);
     explain_next_window(engine->job, &snapshot->progress, &snapshot->explanation);
     if (engine->journal) {
@@ -95,11 +97,14 @@ void snapshots_free(struct snapshots *snapshots)
         free(snapshot->trouble);
     }
     free(snapshots->items);
+    free(snapshots->trouble);
     *snapshots = (struct snapshots){0};
 }
 
 const char *snapshots_obstacle(const struct snapshots *snapshots)
 {
+    if (snapshots->trouble)
+        return snapshots->trouble;
     if (snapshots->count == 0)
         return "no partition is being read yet";
     for (size_t i = 0; i < snapshots->count; i++) {

@@ -42,6 +42,7 @@ struct snapshot {
 
 /* Every pipeline of the process. */
 struct snapshots {
+    char *trouble; /* The process's own, or NULL. */
     struct snapshot *items;
     size_t count;
     int64_t taken_ms; /* By the wall clock. */

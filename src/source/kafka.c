@@ -24,12 +24,12 @@ struct kafka_partition {
 struct kafka_source {
     struct source source;
     uv_async_t wake;
-    struct scout scout;
+    struct lookout lookout;
     struct offsets firsts;
     bool firsts_are_noted;
     struct offsets resume; /* From the checkpoint. */
 
-    /* As of the scout's last report. */
+    /* As of the lookout's last report. */
     struct kafka_partition *partitions;
     size_t partition_count;
     struct offsets ends;
@@ -47,13 +47,13 @@ static void open_partitions(struct kafka_source *kafka)
     const struct source_options *options = &kafka->source.options;
     if (kafka->firsts.count == 0) {
         bool latest = !options->sampling && strcmp(options->settings->start, "latest") == 0;
-        offsets_assign(&kafka->firsts, latest ? &kafka->ends : &kafka->scout.beginnings);
+        offsets_assign(&kafka->firsts, latest ? &kafka->ends : &kafka->lookout.beginnings);
     }
     kafka->partitions = memory_resize(kafka->partitions, kafka->ends.count, sizeof *kafka->partitions);
     for (size_t i = kafka->partition_count; i < kafka->ends.count; i++) {
         uint64_t resume = offset_or_zero(&kafka->resume, i), first = offset_or_zero(&kafka->firsts, i);
         kafka->partitions[i].first_end = kafka->ends.items[i];
-        feed_open(&kafka->partitions[i].feed, &kafka->scout, first_partition(options) + (int32_t)i, resume,
+        feed_open(&kafka->partitions[i].feed, &kafka->lookout, first_partition(options) + (int32_t)i, resume,
                   resume > first ? resume : first, &kafka->wake);
     }
     kafka->partition_count = kafka->ends.count;
@@ -64,22 +64,22 @@ static void open_partitions(struct kafka_source *kafka)
                        options->settings->kafka.topic, kafka->partition_count, kafka->resume.count);
 }
 
-static void hear_scout(struct kafka_source *kafka)
+static void hear_lookout(struct kafka_source *kafka)
 {
-    struct scout *scout = &kafka->scout;
-    pthread_mutex_lock(&scout->worker.lock);
-    offsets_assign(&kafka->ends, &scout->ends);
-    kafka->heard_ms = scout->heard_ms;
-    kafka_worker_check(&scout->worker, &kafka->failure);
-    pthread_mutex_unlock(&scout->worker.lock);
-    kafka->source.trouble = kafka_worker_trouble(&scout->worker);
+    struct lookout *lookout = &kafka->lookout;
+    pthread_mutex_lock(&lookout->worker.lock);
+    offsets_assign(&kafka->ends, &lookout->ends);
+    kafka->heard_ms = lookout->heard_ms;
+    kafka_worker_check(&lookout->worker, &kafka->failure);
+    pthread_mutex_unlock(&lookout->worker.lock);
+    kafka->source.trouble = kafka_worker_trouble(&lookout->worker);
     if (kafka->ends.count > kafka->partition_count)
         open_partitions(kafka);
 }
 
 static void on_wake(uv_async_t *wake)
 {
-    hear_scout(wake->data);
+    hear_lookout(wake->data);
     source_wake(wake->data);
 }
 
@@ -107,7 +107,7 @@ static void kafka_close(struct source *source)
     struct kafka_source *kafka = (struct kafka_source *)source;
     for (size_t i = 0; i < kafka->partition_count; i++)
         feed_close(&kafka->partitions[i].feed);
-    scout_close(&kafka->scout);
+    lookout_close(&kafka->lookout);
     free(kafka->partitions);
     free(kafka->firsts.items);
     free(kafka->resume.items);
@@ -148,7 +148,7 @@ static bool kafka_start(struct source *source, const struct position *positions,
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
     offsets_from_positions(&kafka->resume, positions, count);
-    return scout_start(&kafka->scout, &source->options, wake_loop, &kafka->wake, error);
+    return lookout_start(&kafka->lookout, &source->options, wake_loop, &kafka->wake, error);
 }
 
 /* A failure is told by a read, and a read needs a partition. */
@@ -197,7 +197,7 @@ static bool read_sample(struct kafka_source *kafka, enum read_status *status, st
                         struct error *error)
 {
     for (int64_t end_ms = clock_steady_ms() + SAMPLE_PATIENCE_MS; clock_steady_ms() < end_ms;) {
-        hear_scout(kafka);
+        hear_lookout(kafka);
         if (!check_failure(kafka, error))
             return false;
         bool more = kafka->partition_count == 0;
@@ -237,7 +237,7 @@ static void kafka_committed(struct source *source, const struct position *positi
 {
     struct offsets offsets = {0};
     offsets_from_positions(&offsets, positions, count);
-    scout_commit(&((struct kafka_source *)source)->scout, &offsets);
+    lookout_commit(&((struct kafka_source *)source)->lookout, &offsets);
     free(offsets.items);
 }
 

@@ -19,14 +19,14 @@ static void start_fetching(struct feed *feed)
     rd_kafka_consume_start_queue(feed->topic, feed->partition, (int64_t)feed->next, feed->queue);
 }
 
-void feed_open(struct feed *feed, struct scout *scout, int32_t partition, uint64_t reported, uint64_t next,
-               uv_async_t *wake)
+void feed_open(struct feed *feed, struct lookout *lookout, int32_t partition, uint64_t reported,
+               uint64_t next, uv_async_t *wake)
 {
     *feed = (struct feed){
-        .scout = scout,
-        .topic = rd_kafka_topic_new(scout->client.handle, scout->options->settings->kafka.topic, NULL),
+        .lookout = lookout,
+        .topic = rd_kafka_topic_new(lookout->client.handle, lookout->options->settings->kafka.topic, NULL),
         .partition = partition,
-        .queue = rd_kafka_queue_new(scout->client.handle),
+        .queue = rd_kafka_queue_new(lookout->client.handle),
         .reported = reported,
         .next = next,
     };
@@ -44,7 +44,7 @@ void feed_close(struct feed *feed)
 
 static bool may_skip_gaps(const struct feed *feed)
 {
-    const char *reset = kafka_property(&feed->scout->options->settings->kafka, "auto.offset.reset");
+    const char *reset = kafka_property(&feed->lookout->options->settings->kafka, "auto.offset.reset");
     return reset && strcmp(reset, "earliest") == 0;
 }
 
@@ -53,7 +53,7 @@ static bool face_lost_offset(struct feed *feed, struct error *error)
 {
     const char *topic = rd_kafka_topic_name(feed->topic);
     int64_t low, high;
-    if (rd_kafka_query_watermark_offsets(feed->scout->client.handle, topic, feed->partition, &low, &high,
+    if (rd_kafka_query_watermark_offsets(feed->lookout->client.handle, topic, feed->partition, &low, &high,
                                          KAFKA_REQUEST_MS))
         return true;
     if (feed->next > (uint64_t)high)
@@ -96,7 +96,7 @@ static bool take_notice(struct feed *feed, const rd_kafka_message_t *notice, str
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-        return true; /* A broker that is starting may say so. If it lasts, the scout reports it. */
+        return true; /* A broker that is starting may say so. If it lasts, the lookout reports it. */
     default:
         return error_set(error, ERROR_FAILED, "cannot read %s-%" PRId32 " at offset %" PRIu64 ": %s",
                          rd_kafka_topic_name(feed->topic), feed->partition, feed->next,
@@ -122,16 +122,16 @@ static bool take(struct feed *feed, const rd_kafka_message_t *message, struct ch
 /* Once for each time that the queue falls to half of what would stop the fetcher. */
 static void ask_for_more(struct feed *feed, size_t queued_before, const struct chunk *chunk)
 {
-    const struct prefetch *most = &feed->scout->prefetch;
+    const struct prefetch *most = &feed->lookout->prefetch;
     size_t by_bytes = most->bytes / (chunk->message_count ? chunk->bytes.length / chunk->message_count : 1);
     size_t half = (by_bytes < most->messages ? by_bytes : most->messages) / 2;
     if (queued_before > half && rd_kafka_queue_length(feed->queue) <= half)
-        scout_nudge(feed->scout);
+        lookout_nudge(feed->lookout);
 }
 
 bool feed_read(struct feed *feed, struct chunk *chunk, struct error *error)
 {
-    size_t queued = rd_kafka_queue_length(feed->queue), chunk_bytes = feed->scout->options->chunk_bytes;
+    size_t queued = rd_kafka_queue_length(feed->queue), chunk_bytes = feed->lookout->options->chunk_bytes;
     bool ok = !feed->lost || face_lost_offset(feed, error);
     for (ssize_t count = BATCH_MESSAGES;
          ok && count == BATCH_MESSAGES && chunk->bytes.length < chunk_bytes;) {

@@ -2,10 +2,10 @@
  * read stops being fetched while the others go on. */
 #pragma once
 
-#include "source/kafka_scout.h"
+#include "source/kafka_lookout.h"
 
 struct feed {
-    struct scout *scout;
+    struct lookout *lookout;
     rd_kafka_topic_t *topic;
     int32_t partition;
     rd_kafka_queue_t *queue;
@@ -17,8 +17,8 @@ struct feed {
 };
 
 /* Starts fetching at `next`. `wake` is told whenever an empty queue gets something. */
-void feed_open(struct feed *feed, struct scout *scout, int32_t partition, uint64_t reported, uint64_t next,
-               uv_async_t *wake);
+void feed_open(struct feed *feed, struct lookout *lookout, int32_t partition, uint64_t reported,
+               uint64_t next, uv_async_t *wake);
 void feed_close(struct feed *feed);
 
 /* Takes what has been fetched, up to about `chunk_bytes`. Tombstones, transaction markers and aborted

@@ -1,15 +1,20 @@
 """Kafka for the system tests: a real broker, or librdkafka's mock cluster, on loopback."""
 
+import collections
 import ctypes
 import ctypes.util
 import functools
 import itertools
 import json
+import random
 import subprocess
+import sys
+import tempfile
+import threading
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 from harness import BUILD, TIMEOUT_S, Process, free_port, wait_until
 
 POM = Path(__file__).with_name("kafka_broker") / "pom.xml"
@@ -20,6 +25,7 @@ node.id=1
 controller.quorum.voters=1@127.0.0.1:{controller_port}
 controller.listener.names=CONTROLLER
 listeners=PLAINTEXT://127.0.0.1:{port},SASL_SSL://127.0.0.1:{secure_port},CONTROLLER://127.0.0.1:{controller_port}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
 log.dirs={directory}/data
 auto.create.topics.enable=false
 offsets.topic.replication.factor=1
@@ -29,6 +35,10 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
+broker.session.timeout.ms=4000
+broker.heartbeat.interval.ms=500
+log.initial.task.delay.ms=0
+log.retention.check.interval.ms=500
 log.cleaner.dedupe.buffer.size=4194304
 ssl.keystore.type=PEM
 ssl.keystore.location={directory}/keystore.pem
@@ -36,6 +46,38 @@ sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_ssl.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{user}="{password}";
 """
+
+
+# What to do with the events of `orders`.
+ORDERS_JOB = {
+    "watermark": {"type": "bounded", "delay": "100ms"},
+    "key": ["uid"],
+    "window": {"type": "tumbling", "size": "200ms"},
+    "aggregates": {"count": "count()", "total": "sum(money)"},
+    "state": {"dir": "state", "checkpoint_interval": "200ms"},
+}
+
+
+def orders(rng, partitions):
+    """Endless (partition, value) pairs, each user's in one partition. Some are late and some unreadable."""
+    for time_ms in itertools.count(10_000):
+        uid = rng.randrange(5 * partitions)
+        behind_ms = rng.randrange(2000) if rng.random() < 0.02 else rng.randrange(50)
+        order = {"ts": time_ms - behind_ms, "uid": uid, "money": rng.randrange(100)}
+        yield uid % partitions, f"garbled {time_ms}".encode() if rng.random() < 0.01 else order
+
+
+def take(count, items):
+    return list(itertools.islice(items, count))
+
+
+def count_accounted(written):
+    """How many records of `orders` are in a result, late or rejected."""
+    return sum(
+        json.loads(value)["count"] if sink == "output" else 1
+        for (sink, _), values in written.items()
+        for value in values
+    )
 
 
 class Cluster:
@@ -49,14 +91,30 @@ class Cluster:
             name.replace("_", "."): value for name, value in more.items()
         }
 
-    def new_topic(self, partitions=1):
+    def new_topic(self, partitions=1, **config):
         name = f"topic{next(self._numbers)}"
-        self.create_topic(name, partitions)
+        self.create_topic(name, partitions, **config)
         return name
 
     def endpoint(self, topic, **settings):
         """A job's source or sink."""
         return {"type": "kafka", "brokers": self.address, "topic": topic} | settings
+
+    def sinks(self, partitions=1):
+        """A job's three outputs, each a new topic."""
+        return {
+            "output": self.endpoint(self.new_topic(partitions), time_format="ms"),
+            "late": self.endpoint(self.new_topic()),
+            "rejected": self.endpoint(self.new_topic()),
+        }
+
+    def written(self, job):
+        """What a job has committed: the values in each partition of each of its outputs, in order."""
+        values = collections.defaultdict(list)
+        for sink in ("output", "late", "rejected"):
+            for message in self.read(job.settings[sink]["topic"]):
+                values[sink, message.partition()].append(message.value())
+        return dict(values)
 
     def producer(self, **settings):
         return Producer(self._settings(enable_idempotence=True, **settings))
@@ -102,6 +160,41 @@ class Cluster:
             consumer.close()
 
 
+class Traffic:
+    """Sends `orders` to a topic for as long as its `with` block lasts."""
+
+    def __init__(self, cluster, topic, partitions, rng):
+        self.sent = 0
+        self._ends = [0] * partitions
+        self._orders = orders(random.Random(rng.random()), partitions)
+        self._send = functools.partial(cluster.send, topic, producer=cluster.producer())
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._run)
+
+    def _add(self, messages):
+        self._send(messages)
+        for partition, _ in messages:
+            self._ends[partition] += 1
+
+    def _run(self):
+        while not self._done.wait(0.02):
+            self._add(take(40, self._orders))
+            self.sent += 40
+
+    def close_windows(self):
+        """Sends each partition one event from long after, which `sent` leaves out. Returns where each then ends."""
+        self._add([(uid, {"ts": 10**9, "uid": uid, "money": 0}) for uid in range(len(self._ends))])
+        return self._ends
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        self._thread.join()
+
+
 class Reader:
     """Follows a topic from its start, as a `read_committed` consumer. Use it in a `with` block."""
 
@@ -141,7 +234,7 @@ def class_path():
     ):
         listing.unlink(missing_ok=True)
         maven = ["mvn", "--batch-mode", "--quiet", "--file", POM]
-        subprocess.run([*maven, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"], check=True)
+        subprocess.run([*maven, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"], stdout=2, check=True)
     return listing.read_text()
 
 
@@ -188,7 +281,18 @@ class Broker(Cluster):
             return False
 
     def stop(self):
-        self.process.stop(code=None)
+        self.process.kill()
+
+    def first_offset(self, topic):
+        consumer = Consumer(self._settings(group_id="unused"))
+        try:
+            return consumer.get_watermark_offsets(TopicPartition(topic, 0), TIMEOUT_S)[0]
+        finally:
+            consumer.close()
+
+    def topic_setting(self, topic, name):
+        (answer,) = self._admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return answer.result(TIMEOUT_S)[name].value
 
     def _await_partitions(self, topic, count):
         def all_have_leaders():
@@ -247,3 +351,21 @@ class MockCluster(Cluster):
         self.__dict__.pop("_producer", None)
         self._call("mock_cluster_destroy", self._cluster)
         self._call("destroy", self._client)
+
+
+def serve(partitions, *topics):
+    """Runs a broker with these topics, prints its address, and stops it when standard input closes."""
+    with tempfile.TemporaryDirectory() as directory:
+        broker = Broker(Path(directory))
+        try:
+            broker.start()
+            for topic in topics:
+                broker.create_topic(topic, int(partitions))
+            print(broker.address, flush=True)
+            sys.stdin.read()
+        finally:
+            broker.stop()
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -18,7 +18,7 @@ struct prefetch {
     size_t bytes, messages;
 };
 
-struct scout {
+struct lookout {
     const struct source_options *options;
     struct kafka_worker worker;
 
@@ -34,18 +34,18 @@ struct scout {
     bool nudged;
 };
 
-/* `wake` is called from the scout's thread after each answer or failure. Close it either way. */
-bool scout_start(struct scout *scout, const struct source_options *options, void (*wake)(void *context),
-                 void *context, struct error *error);
+/* `wake` is called from the lookout's thread after each answer or failure. Close it either way. */
+bool lookout_start(struct lookout *lookout, const struct source_options *options, void (*wake)(void *context),
+                   void *context, struct error *error);
 /* The client's topics and queues must be gone. */
-void scout_close(struct scout *scout);
+void lookout_close(struct lookout *lookout);
 
 /* Has it ask the leaders now. That also wakes librdkafka's fetchers, which after finding a partition's
  * queue full would not look at it again for up to a second. From any thread. */
-void scout_nudge(struct scout *scout);
+void lookout_nudge(struct lookout *lookout);
 
 /* Shows these offsets to lag monitors, if the job has a `commit_group`. */
-void scout_commit(struct scout *scout, const struct offsets *offsets);
+void lookout_commit(struct lookout *lookout, const struct offsets *offsets);
 
 /* Kafka's number for the first of the source's partitions. */
 static inline int32_t first_partition(const struct source_options *options)

@@ -1,0 +1,183 @@
+#include "pipeline/group.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "kafka/membership.h"
+#include "pipeline/group_tenancy.h"
+
+enum {
+    TEND_MS = 500
+};
+
+struct group {
+    struct landlord landlord;
+    struct group_listener listener;
+    uv_timer_t timer;
+    int open_handles;
+    struct membership *membership;
+    struct assignment assignment;
+    struct tenancy *tenancies;
+    bool stopping;
+    struct error failure; /* The first. */
+};
+
+static bool check_member(const struct command *command, struct error *error)
+{
+    const char *directory = command->job->state.directory;
+    if (command->fresh)
+        return error_set(error, ERROR_USAGE,
+                         "--fresh would take the state from under the group's other members; to start over, "
+                         "give source.group a new name and state.dir a new directory");
+    if (command->drain)
+        return error_set(
+            error, ERROR_USAGE,
+            "--drain would finish this member's partitions for good whenever it is stopped, so it "
+            "does not go with source.group");
+    return !checkpoints_exist(directory) ||
+           error_set(
+               error, ERROR_STATE,
+               "%s holds the state of a job without source.group, which cannot be split among partitions; "
+               "choose another state directory",
+               directory);
+}
+
+bool group_check(const struct command *command, struct error *error)
+{
+    const struct job *job = command->job;
+    if (job->sources[0].group)
+        return check_member(command, error);
+    return !generations_exist(job->state.directory) ||
+           error_set(error, ERROR_STATE,
+                     "%s holds the state of a Kafka group, but this job has no source.group; set "
+                     "that, or choose another state directory",
+                     job->state.directory);
+}
+
+static void fail(struct group *group, const struct error *error)
+{
+    if (group->failure.kind == ERROR_NONE)
+        group->failure = *error;
+    group_stop(group);
+}
+
+static void take_on_partitions(struct group *group)
+{
+    for (size_t i = 0; i < group->assignment.count; i++) {
+        int32_t partition = group->assignment.partitions[i];
+        struct tenancy **link = &group->tenancies;
+        while (*link && (*link)->partition != partition)
+            link = &(*link)->next;
+        if (!*link)
+            *link = tenancy_create(&group->landlord, partition);
+    }
+}
+
+/* Returns whether every partition still held is wanted. */
+static bool tend_tenancies(struct group *group)
+{
+    size_t count = group->assignment.count;
+    size_t share_bytes = group->landlord.options.memory_bytes / (count ? count : 1);
+    bool settled = true;
+    for (struct tenancy **link = &group->tenancies, *tenancy; (tenancy = *link);) {
+        bool wanted = !group->stopping && assignment_has(&group->assignment, tenancy->partition);
+        struct error error;
+        if (!tenancy_tend(tenancy, wanted, share_bytes, &error))
+            fail(group, &error);
+        if (tenancy->offset > 0)
+            membership_show_progress(group->membership, tenancy->partition, tenancy->offset);
+        if (!wanted && tenancy_is_at_rest(tenancy)) {
+            log_info("partition %" PRId32 ": released", tenancy->partition);
+            *link = tenancy->next;
+            tenancy_free(tenancy);
+        } else {
+            settled &= wanted;
+            link = &tenancy->next;
+        }
+    }
+    return settled;
+}
+
+/* What a pipeline cannot say, since there is none yet. */
+static const char *find_trouble(struct group *group)
+{
+    for (const struct tenancy *tenancy = group->tenancies; tenancy; tenancy = tenancy->next)
+        if (!tenancy->pipeline)
+            return "a partition is being taken over";
+    return membership_trouble(group->membership);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct group *group = handle->data;
+    if (--group->open_handles == 0)
+        free(group);
+}
+
+static void leave(struct group *group)
+{
+    membership_leave(group->membership);
+    free(group->assignment.partitions);
+    uv_close((uv_handle_t *)&group->landlord.wake, on_closed);
+    uv_close((uv_handle_t *)&group->timer, on_closed);
+    group->listener.ended(group->listener.context, &group->failure);
+}
+
+static void tend(struct group *group)
+{
+    struct error error;
+    if (!group->stopping && !membership_poll(group->membership, &group->assignment, &error))
+        fail(group, &error);
+    if (!group->stopping) {
+        take_on_partitions(group);
+        monitor_set_trouble(group->landlord.monitor, find_trouble(group));
+    }
+    if (tend_tenancies(group) && !group->stopping)
+        membership_obeyed(group->membership, &group->assignment);
+    if (group->stopping && !group->tenancies)
+        leave(group);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    tend(wake->data);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    tend(timer->data);
+}
+
+static void wake(void *context)
+{
+    struct group *group = context;
+    uv_async_send(&group->landlord.wake);
+}
+
+struct group *group_join(const struct pipeline_options *options, struct monitor *monitor,
+                         struct group_listener listener)
+{
+    struct group *group = memory_zeroed(1, sizeof *group);
+    group->landlord.options = *options;
+    group->landlord.monitor = monitor;
+    group->listener = listener;
+    group->landlord.wake.data = group->timer.data = group;
+    uv_async_init(options->loop, &group->landlord.wake, on_wake);
+    uv_timer_init(options->loop, &group->timer);
+    uv_timer_start(&group->timer, on_timer, TEND_MS, TEND_MS);
+    group->open_handles = 2;
+
+    const struct source_settings *source = &options->job->sources[0];
+    struct error error;
+    if (membership_join(source, wake, group, &group->membership, &error))
+        log_info("joining the group %s, to share the partitions of %s", source->group, source->name);
+    else
+        fail(group, &error);
+    return group;
+}
+
+void group_stop(struct group *group)
+{
+    group->stopping = true;
+    wake(group);
+}
