@@ -17,3 +17,9 @@ if(WMSTREAM_FUZZ)
         target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     endforeach()
 endif()
+
+# It defines both names of each large-file call, and is loaded into programs with any sanitizer or none.
+add_library(fault_shim MODULE faults/shim.c)
+target_compile_options(fault_shim PRIVATE -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE -fno-sanitize=all)
+target_link_options(fault_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(fault_shim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -164,13 +164,13 @@ bool file_rename(const char *from, const char *to, struct error *error)
 
 bool directory_create(const char *path, struct error *error)
 {
-    if (path_exists(path))
-        return true;
     char *parent = path_parent(path);
-    bool ok = (strcmp(parent, path) == 0 || directory_create(parent, error)) &&
-              (mkdir(path, 0777) == 0 || errno == EEXIST ||
-               error_system(error, "cannot create the directory %s", path)) &&
-              directory_sync(parent, error);
+    bool ok = path_exists(path) || ((strcmp(parent, path) == 0 || directory_create(parent, error)) &&
+                                    (mkdir(path, 0777) == 0 || errno == EEXIST ||
+                                     error_system(error, "cannot create the directory %s", path)));
+    /* One that exists may have been made by a run that was killed before this sync, if that could write
+     * there. */
+    ok = ok && (access(parent, R_OK | W_OK) != 0 || directory_sync(parent, error));
     free(parent);
     return ok;
 }

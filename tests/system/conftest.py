@@ -1,11 +1,12 @@
 """Fixtures for the system tests. A failure is reported with its seed and what the last programs said."""
 
+import collections
 import os
 import random
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "kafka_harness", "oracle")
+pytest.register_assert_rewrite("harness", "stories", "kafka_harness", "oracle")
 
 from harness import Workspace  # noqa: E402
 from kafka_harness import Broker, MockCluster  # noqa: E402
@@ -68,3 +69,12 @@ def pytest_runtest_makereport(item):
             report.sections.append(("standard error", f"{process}\n{process.stderr[-4000:]}"))
     if "seed" in fixtures:
         report.sections.append(("to replay", f"WMSTREAM_SEED={fixtures['seed']} tools/test '{item.nodeid}'"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Adds up what the tests have counted with record_property, such as the fault points that they tried."""
+    totals = collections.Counter()
+    for report in terminalreporter.stats.get("passed", []):
+        totals.update(dict(report.user_properties))
+    for name, total in totals.items():
+        terminalreporter.write_line(f"{name.replace('_', ' ')}: {total:,}")

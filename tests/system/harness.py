@@ -26,7 +26,7 @@ WMSTREAM = BUILD / "wmstream"
 WMCTL = BUILD / "wmctl"
 
 # Only a failing test waits this long, so it can afford a loaded machine and a sanitizer.
-TIMEOUT_S = 120
+TIMEOUT_S = int(os.environ.get("WMSTREAM_TIMEOUT", 120))
 
 DEFAULT_JOB = {
     "source": {"type": "file", "path": "input.jsonl"},

@@ -1,6 +1,7 @@
 """Each way of moving the watermark, and what several sources do to it."""
 
 import collections
+import json
 import os
 import time
 
@@ -26,7 +27,7 @@ def counts(job):
 
 
 def late_times(job):
-    return [line["time"] for line in job.late()]
+    return [json.loads(line["record"])["ts"] for line in job.late()]
 
 
 def test_an_empty_source_holds_windows_back_until_idle_and_no_longer(work):
@@ -63,7 +64,7 @@ def test_a_finished_source_beside_an_idle_one_does_not_end_time(work):
     sources = [{"type": "file", "path": "done.jsonl"}, followed("live.jsonl")]
     job = work.job(source=sources, window=WINDOW, watermark={"idle": "20ms"}, state=OFTEN)
     process = job.start()
-    process.wait_until(lambda: job.has_checkpointed(2) and job.show()["sources"][0]["finished"])
+    process.wait_until(lambda: job.has_checkpointed(2) and job.show()["sources"][0]["status"] == "finished")
     assert counts(job) == [(0, 1)]
     work.append("live.jsonl", events(7000, 10000))
     process.wait_until(lambda: len(job.rows()) == 2)

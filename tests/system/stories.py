@@ -1,0 +1,202 @@
+"""Jobs for the fault tests: each can be run under the fault shim, and then brought to its end."""
+
+import contextlib
+import http.client
+import json
+import os
+import random
+import re
+import select
+import socket
+import time
+from typing import NamedTuple
+
+from disk import Disk, plant, read_trace
+from harness import BUILD, WMSTREAM, free_port, read_bytes, to_bytes
+
+WINDOWS = {
+    "sliding": {"type": "sliding", "size": "3s", "slide": "1s", "allowed_lateness": "200ms"},
+    "session": {"type": "session", "gap": "300ms"},
+}
+PIECES = 6
+
+
+class Crash(NamedTuple):
+    seen: dict  # What each output had shown its readers.
+    trace_length: int
+
+
+NO_CRASH = Crash({}, 0)
+
+
+def make_lines(count, padding=""):
+    rng = random.Random(count)
+    events = ({"ts": 10 * i - int(rng.expovariate(1 / 900)), "k": rng.randrange(90), "v": i} for i in range(count))
+    return [json.dumps(event) + padding if rng.random() < 0.99 else "not JSON" for event in events]
+
+
+class Story:
+    """The job lives in work/disk, the only directory that the shim watches."""
+
+    def __init__(self, work, window, source, lines, **settings):
+        self.work, self.lines = work, lines
+        self.root, self.trace_path = work / "disk", work / "trace"
+        self.job = work.job(
+            "disk",
+            source=source,
+            watermark={"type": "bounded", "delay": "500ms"},
+            key=["k"],
+            window=WINDOWS[window],
+            aggregates={"total": "sum(v)", "latest": "last(v)"},
+            output={"type": "file", "path": "results/out.jsonl", "time_format": "ms"},
+            late={"type": "file", "path": "results/late.jsonl"},
+            rejected={"type": "file", "path": "results/rejected.jsonl"},
+            state={"dir": "kept/state", "checkpoint_interval": "1ms", "retain": 2, "history": "0s", "memory": "64KiB"},
+            threads=1,
+        ).change(**settings)
+        self.new = Disk(self.root).tree()
+        self.finish()
+        self.expected = self.outputs()
+        assert len(self.expected) >= 3 and all(self.expected.values())
+        self.reset()
+
+    def reset(self, tree=None):
+        plant(tree or self.new, self.root)
+
+    def start(self, *flags, **fault):
+        return self.spawn(WMSTREAM, "run", self.job.path, *flags, **fault)
+
+    def spawn(self, *command, kind="", at=0):
+        self.trace_path.write_bytes(b"")
+        shim = {
+            "LD_PRELOAD": str(BUILD / "tests/libfault_shim.so"),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            "FAULT_ROOT": str(self.root),
+            "FAULT_TRACE": str(self.trace_path),
+            "FAULT_KIND": kind,
+        }
+        del self.work.processes[:-10]
+        return self.work.spawn(*command, env=shim | ({"FAULT_AT": str(at)} if at else {}))
+
+    def outputs(self):
+        """Rolled files too, but not what was set aside."""
+        return {path: path.read_bytes() for path in self.root.glob("results/*.jsonl")}
+
+    def calls(self):
+        """Of the last run."""
+        return read_trace(read_bytes(self.trace_path))
+
+    def fault(self):
+        """The call that the last run's fault struck, or None."""
+        return next((call for call in self.calls() if call.name.startswith("!")), None)
+
+    def crashed_part_way(self):
+        """The files after a kill about two thirds of the way through."""
+        self.run()
+        at = len(self.calls()) * 2 // 3
+        while True:
+            self.reset()
+            self.run(kind="kill", at=at)
+            if self.fault():
+                return Disk(self.root).tree()
+            at = at * 3 // 4
+
+    def close(self):
+        pass
+
+
+class FileStory(Story):
+    def __init__(self, work, window, **settings):
+        lines = make_lines(3000)
+        work.write("input.jsonl", lines)
+        super().__init__(work, window, {"type": "file", "path": "../input.jsonl"}, lines, **settings)
+
+    def run(self, **fault):
+        return self.start(**fault).wait(None)
+
+    recover = run
+
+    def finish(self, crash=NO_CRASH):
+        """Returns what the runs said."""
+        return self.start().wait().stderr
+
+
+class SocketStory(Story):
+    """A socket does not say what arrived, so after a crash the sender asks the job and sends the rest."""
+
+    def __init__(self, work, window, padding="", **settings):
+        self.server = socket.create_server(("127.0.0.1", 0))
+        source = {"type": "socket", "host": "127.0.0.1", "port": self.server.getsockname()[1], "at_end": "pause"}
+        super().__init__(work, window, source, make_lines(600, padding), **settings)
+
+    def _serve(self, process, lines, pause_s):
+        step = len(self.lines) // PIECES
+        while process.running:
+            if select.select([self.server], [], [], 0.002)[0]:
+                with self.server.accept()[0] as connection, contextlib.suppress(ConnectionError):
+                    for start in range(0, len(lines), step):
+                        connection.sendall(to_bytes(lines[start : start + step]))
+                        time.sleep(pause_s)
+                break
+        process.wait(None)
+        while select.select([self.server], [], [], 0)[0]:
+            self.server.accept()[0].close()
+        return process
+
+    def run(self, **fault):
+        return self._serve(self.start(**fault), self.lines, 0.004)
+
+    def recover(self, **fault):
+        return self._serve(self.start(**fault), [], 0)
+
+    def finish(self, crash=NO_CRASH):
+        said = self.recover().wait().stderr
+        for path, content in crash.seen.items():
+            assert read_bytes(path).startswith(content), f"{path} had shown lines that the journal cannot give again"
+        kept = int(re.search(r"paused after .*: (\d+) read", said)[1])
+        last = self.start("--set", "source.at_end=finish")
+        return said + self._serve(last, self.lines[kept :], 0).wait().stderr
+
+    def close(self):
+        self.server.close()
+
+
+class HttpStory(Story):
+    """The sender repeats only the requests that were not acknowledged before the crash."""
+
+    def __init__(self, work, window):
+        self.port, self.acknowledged_at = free_port(), []
+        super().__init__(work, window, {"type": "http", "port": self.port}, make_lines(600))
+
+    def _post(self, process, first):
+        step, lengths = len(self.lines) // PIECES, []
+        for piece in range(first, PIECES):
+            body = to_bytes(self.lines[piece * step : (piece + 1) * step])
+
+            def post(piece=piece, body=body):
+                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as client:
+                    with contextlib.suppress(ConnectionError):
+                        client.request("POST", "/", body, {"Idempotency-Key": str(piece)})
+                        return client.getresponse().status < 300
+
+            process.wait_until(post, "an acknowledgement")
+            lengths.append(self.trace_path.stat().st_size)
+        return lengths
+
+    def run(self):
+        process = self.start("--set", "state.checkpoint_interval=never")
+        self.acknowledged_at = self._post(process, 0)
+        return process.stop()
+
+    def finish(self, crash=NO_CRASH):
+        process = self.start("--drain")
+        acknowledged = sum(length <= crash.trace_length for length in self.acknowledged_at)
+        self._post(process, min(acknowledged, PIECES - 1))
+        return process.stop().stderr
+
+
+@contextlib.contextmanager
+def open_story(work, source, window, **settings):
+    story = {"file": FileStory, "socket": SocketStory, "http": HttpStory}[source](work, window, **settings)
+    with contextlib.closing(story):
+        yield story

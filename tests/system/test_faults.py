@@ -1,0 +1,61 @@
+"""A kill or a failure at each call that changes a file, in a run and in the recovery after one.
+
+The default tests take a seeded sample of the calls; `tools/test faults` takes them all."""
+
+import itertools
+import signal
+
+import pytest
+
+from stories import WINDOWS, open_story
+
+
+def check_ending(story, process, kind):
+    fault = story.fault()
+    in_store = [path for path in (fault.path, *fault.path.parents) if ".rocksdb" in path.name]
+    if kind in ("kill", "torn"):
+        assert process.returncode == -signal.SIGKILL
+    elif kind == "short":
+        assert process.returncode == 0, process.stderr
+    elif in_store:
+        # RocksDB shrugs off some failures, such as that of removing a file that it no longer needs.
+        assert process.returncode == 0 or (process.returncode == 1 and ".rocksdb" in process.stderr), process.stderr
+    else:
+        assert process.returncode == 1, process.stderr
+        assert fault.path.name in process.stderr
+
+
+def strike(story, phase, before, kind, at):
+    """Returns whether the run got as far as the fault."""
+    story.reset(before)
+    process = getattr(story, phase)(kind=kind, at=at)
+    if not story.fault():
+        return False
+    print(kind, at, story.fault()._replace(data=None))
+    check_ending(story, process, kind)
+    seen = story.outputs()
+    said = story.finish()
+    assert story.outputs() == story.expected
+    assert all(story.expected[name].startswith(content) for name, content in seen.items())
+    assert "cannot use" not in said and "set-aside" not in said, said
+    return True
+
+
+@pytest.mark.parametrize("coverage", ["sample", pytest.param("all", marks=pytest.mark.faults)])
+@pytest.mark.parametrize("kind", ["kill", "torn", "short", "EIO", "ENOSPC"])
+@pytest.mark.parametrize("phase", ["run", "recover"])
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("source", ["file", "socket"])
+def test_a_fault_ends_in_the_unbroken_output(work, rng, record_property, source, window, phase, kind, coverage):
+    with open_story(work, source, window) as story:
+        before = story.crashed_part_way() if phase == "recover" else None
+        if coverage == "all":
+            points = next(at for at in itertools.count(1) if not strike(story, phase, before, kind, at)) - 1
+            assert points >= 10
+            record_property("fault_points", points)
+            return
+        # How many calls a run makes depends on when its checkpoints fall.
+        at = rng.randrange(1, 400)
+        while not strike(story, phase, before, kind, at):
+            assert at > 1, "the fault never fired"
+            at = rng.randrange(1, at // 2 + 1)

@@ -1,0 +1,131 @@
+"""Power cuts: what was not synced is dropped or torn. A run is recorded once, and then cut before each of its syncs,
+when the most is at risk, and at its end.
+
+The default tests take a seeded sample of the cuts; `tools/test faults` takes them all."""
+
+import copy
+
+import pytest
+
+from disk import Cut, Disk
+from harness import WMCTL
+from stories import Crash, open_story
+
+SEGMENT_BYTES = 4 << 20
+ROLLED = {"type": "file", "path": "results/out.jsonl", "roll": {"size": "100KiB"}}
+STORIES = {
+    "file-sliding": {"source": "file", "window": "sliding"},
+    "file-session": {"source": "file", "window": "session"},
+    "socket-sliding": {"source": "socket", "window": "sliding"},
+    "socket-session": {"source": "socket", "window": "session"},
+    "http": {"source": "http", "window": "sliding"},
+    "rolled": {"source": "file", "window": "sliding", "output": ROLLED},
+    "two-segments": {"source": "socket", "window": "session", "padding": " " * (SEGMENT_BYTES // 500)},
+}
+
+COVERAGE = pytest.mark.parametrize("coverage", ["sample", pytest.param("all", marks=pytest.mark.faults)])
+
+
+def is_our_sync(call):
+    return call.name == "sync" and not any(".rocksdb" in name for name in call.path.parts)
+
+
+def newest(names, suffix):
+    return max((int(name.split(".")[0]) for name in names if name.endswith(suffix)), default=-1)
+
+
+def checkpoints_in(tree):
+    return tree.get("kept", {}).get("state", {}).get("checkpoints", {})
+
+
+class Cutter:
+    def __init__(self, story, rng, coverage):
+        self.story, self.rng, self.coverage, self.count = story, rng, coverage, 0
+        self.cuts = [Cut("none", "none"), Cut("all", "none"), Cut("last", "all"), Cut("some", "some", rng)]
+
+    def choose(self, items, sample):
+        return list(items) if self.coverage == "all" else self.rng.sample(list(items), sample)
+
+    def images(self, disk, calls, sample):
+        """Shows `calls` to the disk, and yields what cuts along the way would leave."""
+        moments = [i for i, call in enumerate(calls) if is_our_sync(call)]
+        chosen = {*self.choose(moments, sample), len(calls)}
+        for i in range(len(calls) + 1):
+            if i in chosen:
+                now = disk.tree()
+                seen = {path: disk.read(path) for path in self.story.expected}
+                trees = []
+                for cut in self.choose(self.cuts, 1):
+                    if (tree := disk.tree(cut)) not in trees:
+                        print("cut before call", i, cut[:2], [(call.name, call.path) for call in calls[i : i + 1]])
+                        trees.append(tree)
+                        yield tree, now, Crash(seen, calls[i - 1].record_end if i else 0)
+            if i < len(calls):
+                disk.apply(calls[i])
+
+    def check(self, disk, sample=2):
+        """Cuts the run that was just made, which `disk` has not yet been shown."""
+        on_disk = Disk(self.story.root).tree()
+        for tree, now, crash in self.images(disk, self.story.calls(), sample):
+            left = checkpoints_in(tree)
+            assert newest(left, ".manifest") >= newest(checkpoints_in(now), ".newest"), "a commit was lost"
+            for name in (name.removesuffix(".manifest") for name in left if name.endswith(".manifest")):
+                assert "CURRENT" in left.get(f"{name}.rocksdb", {}), f"manifest {name} has no store"
+            self.story.reset(tree)
+            said = self.story.finish(crash)
+            assert self.story.outputs() == self.story.expected
+            assert "cannot use" not in said, said
+            self.count += 1
+        assert disk.tree() == on_disk, "the shim missed a call"
+
+
+@COVERAGE
+@pytest.mark.parametrize("name", STORIES)
+def test_a_power_cut_ends_in_the_unbroken_output(work, rng, record_property, name, coverage):
+    with open_story(work, **STORIES[name]) as story:
+        cutter, disk = Cutter(story, rng, coverage), Disk(story.root)
+        story.run().wait()
+        cutter.check(disk)
+        record_property("power_cuts", cutter.count)
+
+
+@COVERAGE
+def test_so_does_one_in_the_recovery_from_a_kill_that_forestalled_a_sync(work, rng, record_property, coverage):
+    with open_story(work, "socket", "session") as story:
+        cutter, disk = Cutter(story, rng, coverage), Disk(story.root)
+        story.run().wait()
+        calls = story.calls()
+        # By then it has made each kind of sync.
+        early_syncs = [i for i, call in enumerate(calls) if is_our_sync(call)][:30]
+        kills = set(cutter.choose(early_syncs, 1))
+        for i, call in enumerate(calls):
+            if i in kills:
+                print("killed before syncing", call.path)
+                killed = copy.deepcopy(disk)
+                killed.restart()
+                story.recover().wait()
+                cutter.check(killed)
+            disk.apply(call)
+        record_property("power_cuts", cutter.count)
+
+
+@COVERAGE
+def test_so_does_one_during_a_rewind(work, rng, record_property, coverage):
+    state = {"dir": "kept/state", "checkpoint_interval": "1ms", "retain": 1000}
+    with open_story(work, "file", "sliding", state=state) as story:
+        story.run().wait()
+        cutter, disk = Cutter(story, rng, coverage), Disk(story.root)
+        story.spawn(WMCTL, "rewind", story.job.state, 1).wait()
+        cutter.check(disk)
+        record_property("power_cuts", cutter.count)
+
+
+def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
+    with open_story(work, "socket", "session") as story:
+        story.run().wait()
+        disk = Disk(story.root)
+        story.spawn(WMCTL, "save", story.job.state, story.root / "saved/first").wait()
+        for call in story.calls():
+            disk.apply(call)
+        story.reset(disk.tree(Cut("none", "none")))
+        work.wmctl("verify", story.root / "saved/first")
