@@ -1,6 +1,7 @@
 /* The decimal digits of unsigned integers: counting, rounding and writing them. */
 #pragma once
 
+#include <endian.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
@@ -25,6 +26,39 @@ static inline int digits_count(uint128 magnitude)
 
 /* Writes exactly `count` digits, with leading zeros if need be. The magnitude has no more than that. */
 void digits_write(char *out, uint128 magnitude, int count);
+
+/* The eight digits of a number below 10^8, one in each byte, the first in the lowest. Each step halves
+ * every lane, dividing by a multiplication. */
+static inline uint64_t digits_spread(uint32_t number)
+{
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+enum {
+    DIGITS_QUICK = 16
+};
+
+/* Appends a number of at most DIGITS_QUICK digits, with no branch on how many below eight. */
+static inline void digits_append(struct buffer *out, uint64_t number)
+{
+    const uint64_t hundred_million = 100000000, zeros = 0x3030303030303030U;
+    char *room = buffer_reserve(out, DIGITS_QUICK);
+    bool is_long = number >= hundred_million;
+    uint64_t head = digits_spread((uint32_t)(is_long ? number / hundred_million : number));
+    size_t leading_zeros = (size_t)__builtin_ctzll(head | UINT64_C(1) << 56) / 8, length = 8 - leading_zeros;
+    uint64_t word = htole64((head | zeros) >> 8 * leading_zeros);
+    memcpy(room, &word, sizeof word);
+    if (is_long) {
+        word = htole64(digits_spread((uint32_t)(number % hundred_million)) | zeros);
+        memcpy(room + length, &word, sizeof word);
+        length += sizeof word;
+    }
+    out->length += length;
+}
 
 /* What lies beyond the last digit kept, measured in units of that digit. */
 enum rest {

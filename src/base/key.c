@@ -145,7 +145,9 @@ static size_t read_number(struct slice key, struct value *part)
         head = head << 8 | (bytes[i] ^ flip);
     if (UNLIKELY(head % 2))
         return read_spelt_number(key, length, negative, part);
-    *part = value_of_integer(negative ? -(int64_t)(head / 2) : (int64_t)(head / 2));
+    /* In two steps: GCC builds a whole value on the stack, and then stalls on reading it back. */
+    *part = (struct value){.type = VALUE_NUMBER};
+    part->coefficient = negative ? -(int64_t)(head / 2) : (int64_t)(head / 2);
     return length;
 }
 

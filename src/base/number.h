@@ -61,8 +61,17 @@ struct number number_normalize(struct number number);
  * False if it is no number, or lies beyond N3. */
 bool number_parse(struct slice text, char decimal_mark, struct number *number);
 
+/* What number_print does when its short cut does not apply. */
+void number_print_any(struct buffer *out, struct number number);
+
 /* As a JSON number: plain digits without trailing zeros, or an exponent if very large or small. */
-void number_print(struct buffer *out, struct number number);
+static inline void number_print(struct buffer *out, struct number number)
+{
+    if (LIKELY(number.exponent == 0 && (uint128)number.coefficient < UINT64_C(10000000000000000)))
+        digits_append(out, (uint64_t)number.coefficient);
+    else
+        number_print_any(out, number);
+}
 
 int number_compare(struct number a, struct number b);
 

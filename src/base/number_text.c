@@ -117,7 +117,7 @@ bool number_parse(struct slice text, char decimal_mark, struct number *number)
     return parse_any(whole, decimal_mark, number);
 }
 
-void number_print(struct buffer *out, struct number number)
+void number_print_any(struct buffer *out, struct number number)
 {
     bool negative = number.coefficient < 0;
     uint128 magnitude = number_magnitude(number);

@@ -217,7 +217,9 @@ static void print_pattern(struct buffer *out, const char *pattern, int64_t time_
 
 void timestamp_print(struct buffer *out, const struct time_format *format, int64_t time_ms)
 {
-    if (format->style == TIME_PATTERN) {
+    if (format->style == TIME_MILLISECONDS) {
+        number_print(out, number_of(time_ms));
+    } else if (format->style == TIME_PATTERN) {
         print_pattern(out, format->pattern, time_ms);
     } else if (format->style == TIME_SECONDS) {
         number_print(out, (struct number){time_ms, -unit_exponent(TIME_SECONDS)});

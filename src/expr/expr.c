@@ -134,8 +134,6 @@ bool expr_evaluate(const struct expr *expr, struct expr_context *context, struct
 
 struct value expr_evaluate_or_null(const struct expr *expr, struct expr_context *context)
 {
-    if (LIKELY(expr->operation == &input_operation))
-        return context->inputs[expr->input];
     struct value value;
     return expr_evaluate(expr, context, &value) ? value : (struct value){0};
 }

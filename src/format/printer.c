@@ -9,8 +9,8 @@ enum {
     SHORT_COPY_BYTES = 32,
 };
 
-/* A time as last printed in one place of the line: rows of a window, and records between two moves
- * of the watermark, repeat it. */
+/* A time as last printed in one place of the line: a template's rows of one window, and records
+ * between two moves of the watermark, repeat it. */
 struct printed_time {
     int64_t time_ms;
     struct buffer cell;
@@ -28,7 +28,7 @@ struct printer {
     struct buffer *labels; /* What comes before each cell: ,"total": in JSON, and a comma in CSV. */
     size_t label_count, label_capacity;
     struct span window;   /* Of the last row, */
-    struct buffer prefix; /* and that row's line up to its first key. */
+    struct buffer prefix; /* and its line up to the first key, or nothing. */
     struct printed_time *times;
     size_t time_count;
 
@@ -156,6 +156,12 @@ static void print_time(struct printer *printer, enum line_format format, int64_t
         timestamp_print(out, printer->time_format, time_ms);
         return;
     }
+    if (format == LINES_JSON && printer->time_format->style != TIME_PATTERN) {
+        buffer_append_byte(out, '"');
+        timestamp_print(out, printer->time_format, time_ms);
+        buffer_append_byte(out, '"');
+        return;
+    }
     printer->text.length = 0;
     timestamp_print(&printer->text, printer->time_format, time_ms);
     struct value text = value_of_text(buffer_slice(&printer->text));
@@ -163,28 +169,19 @@ static void print_time(struct printer *printer, enum line_format format, int64_t
 }
 
 /* `time` is a plain number of milliseconds, or null. */
-static void print_time_at(struct printer *printer, size_t place, struct value time, struct buffer *out)
+static void print_time_at(struct printer *printer, size_t place, const struct value *time, struct buffer *out)
 {
-    if (time.type == VALUE_NULL) {
-        cell_print(out, printer->format, &time);
+    if (time->type == VALUE_NULL) {
+        cell_print(out, printer->format, time);
         return;
     }
     struct printed_time *printed = &printer->times[place];
-    if (printed->cell.length == 0 || printed->time_ms != time.coefficient) {
-        printed->time_ms = (int64_t)time.coefficient;
+    if (printed->cell.length == 0 || printed->time_ms != time->coefficient) {
+        printed->time_ms = (int64_t)time->coefficient;
         printed->cell.length = 0;
         print_time(printer, printer->format, printed->time_ms, &printed->cell);
     }
     append_short(out, &printed->cell);
-}
-
-static void print_two_times(struct printer *printer, struct value first, struct value second,
-                            struct buffer *out)
-{
-    append_short(out, &printer->labels[0]);
-    print_time_at(printer, 0, first, out);
-    append_short(out, &printer->labels[1]);
-    print_time_at(printer, 1, second, out);
 }
 
 static void print_template(struct printer *printer, const struct value *inputs, struct buffer *out)
@@ -197,7 +194,7 @@ static void print_template(struct printer *printer, const struct value *inputs, 
             continue;
         struct value value = expr_evaluate_or_null(part->expr, &printer->context);
         if (part->is_time)
-            print_time_at(printer, i, value, out);
+            print_time_at(printer, i, &value, out);
         else
             cell_print(out, LINES_TEMPLATE, &value);
     }
@@ -244,17 +241,32 @@ static void print_replaces(struct printer *printer, const struct buffer *label, 
     buffer_free(&spans);
 }
 
+static void print_window(struct printer *printer, struct span window, struct buffer *out)
+{
+    append_short(out, &printer->labels[0]);
+    print_time(printer, printer->format, window.start_ms, out);
+    append_short(out, &printer->labels[1]);
+    print_time(printer, printer->format, window.end_ms, out);
+}
+
+/* Sessions seldom share a window, so the prefix is kept only once a second row needs it. */
+static inline void print_prefix(struct printer *printer, struct span window, struct buffer *out)
+{
+    if (window.start_ms != printer->window.start_ms || window.end_ms != printer->window.end_ms) {
+        printer->window = window;
+        printer->prefix.length = 0;
+        print_window(printer, window, out);
+        return;
+    }
+    if (UNLIKELY(printer->prefix.length == 0))
+        print_window(printer, window, &printer->prefix);
+    append_short(out, &printer->prefix);
+}
+
 static inline void print_result_cells(struct printer *printer, const struct row *row,
                                       const struct value *inputs, struct buffer *out)
 {
-    if (UNLIKELY(row->window.start_ms != printer->window.start_ms ||
-                 row->window.end_ms != printer->window.end_ms)) {
-        printer->window = row->window;
-        printer->prefix.length = 0;
-        print_two_times(printer, inputs[ROW_WINDOW_START], inputs[ROW_WINDOW_END], &printer->prefix);
-    }
-    append_short(out, &printer->prefix);
-
+    print_prefix(printer, row->window, out);
     const struct query *query = printer->query;
     const struct buffer *label = printer->labels + 2;
     const struct value *keys = inputs + ROW_FIRST_KEY, *columns = keys + query->key_count + query->call_count;
@@ -338,7 +350,11 @@ void printer_record(struct printer *printer, const struct decoder *decoder, stru
     } else if (printer->passes_members) {
         print_members(decoder_record_members(decoder, batch, index), &out->text);
     } else {
-        print_two_times(printer, value_of_integer(time_ms), value_of_watermark(watermark_ms), &out->text);
+        const struct value times[] = {value_of_integer(time_ms), value_of_watermark(watermark_ms)};
+        for (size_t i = 0; i < COUNT_OF(times); i++) {
+            append_short(&out->text, &printer->labels[i]);
+            print_time_at(printer, i, &times[i], &out->text);
+        }
         print_origin(printer, batch, index, &out->text);
     }
     if (printer->keyed)

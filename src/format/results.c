@@ -13,6 +13,7 @@ struct results {
     enum firing firing;
     struct arena arena;
     struct expr_context context;
+    size_t *column_calls; /* For each column that is just a call, which one; else SIZE_MAX. */
     struct value inputs[];
 };
 
@@ -25,6 +26,15 @@ struct results *results_create(const struct query *query, size_t top_count, stru
     results->printer = printer;
     results->top.limit = top_count;
     results->context = (struct expr_context){.inputs = results->inputs, .arena = &results->arena};
+    results->inputs[ROW_WINDOW_START].type = results->inputs[ROW_WINDOW_END].type = VALUE_NUMBER;
+    results->inputs[ROW_FIRING].type = VALUE_TEXT;
+    results->column_calls = memory_zeroed(query->column_count, sizeof *results->column_calls);
+    for (size_t i = 0, input; i < query->column_count; i++) {
+        size_t first_call = ROW_FIRST_KEY + query->key_count;
+        bool is_call = expr_is_input(query->columns[i].expr, &input) && input >= first_call &&
+                       input < first_call + query->call_count;
+        results->column_calls[i] = is_call ? input - first_call : SIZE_MAX;
+    }
     return results;
 }
 
@@ -35,6 +45,7 @@ void results_free(struct results *results)
     top_free(&results->top);
     arena_free(&results->arena);
     expr_scratch_free(results->context.scratch);
+    free(results->column_calls);
     free(results);
 }
 
@@ -44,9 +55,9 @@ static void begin_firing(struct results *results, const struct row *row)
         [FIRING_ON_TIME] = "on_time", [FIRING_EARLY] = "early", [FIRING_LATE] = "late"};
     results->window = row->window;
     results->firing = row->firing;
-    results->inputs[ROW_WINDOW_START] = value_of_integer(row->window.start_ms);
-    results->inputs[ROW_WINDOW_END] = value_of_integer(row->window.end_ms);
-    results->inputs[ROW_FIRING] = value_of_text(slice_of(names[row->firing]));
+    results->inputs[ROW_WINDOW_START].coefficient = row->window.start_ms;
+    results->inputs[ROW_WINDOW_END].coefficient = row->window.end_ms;
+    results->inputs[ROW_FIRING].text = slice_of(names[row->firing]);
 }
 
 static void fill_inputs(struct results *results, const struct row *row)
@@ -60,8 +71,12 @@ static void fill_inputs(struct results *results, const struct row *row)
             *input = (struct value){0};
     for (size_t i = 0; i < query->call_count; i++)
         *input++ = row->values[i];
-    for (size_t i = 0; i < query->column_count; i++, input++)
-        *input = expr_evaluate_or_null(query->columns[i].expr, &results->context);
+    for (size_t i = 0; i < query->column_count; i++, input++) {
+        if (LIKELY(results->column_calls[i] != SIZE_MAX))
+            *input = row->values[results->column_calls[i]];
+        else
+            *input = expr_evaluate_or_null(query->columns[i].expr, &results->context);
+    }
 }
 
 /* Where the row's line goes, or NULL if it has none. */

@@ -107,6 +107,24 @@ static void text_stays_text_in_every_format(void **state)
             assert_cell(format, cases[i][0], cases[i][1 + format]);
 }
 
+static void integers_of_every_length_print_as_printf_does(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    struct buffer out = {0}, expected = {0};
+    for (int i = 0; i < 100000; i++) {
+        uint64_t power = (uint64_t)powers_of_ten[i % 19];
+        int64_t integer = (int64_t)(i < 190 ? power + (uint64_t)i / 19 - 5 : random_next(&seed) % power);
+        struct value value = value_of_integer(integer);
+        out.length = expected.length = 0;
+        cell_print(&out, LINES_JSON, &value);
+        buffer_printf(&expected, "%lld", (long long)integer);
+        assert_string_equal(buffer_string(&out), buffer_string(&expected));
+    }
+    buffer_free(&out);
+    buffer_free(&expected);
+}
+
 static void base64_matches_rfc_4648(void **state)
 {
     (void)state;
@@ -241,6 +259,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_stays_text_in_every_format),
+        cmocka_unit_test(integers_of_every_length_print_as_printf_does),
         cmocka_unit_test(base64_matches_rfc_4648),
         cmocka_unit_test(keys_keep_every_digit_and_each_row_its_window),
         cmocka_unit_test(compound_keys_stay_apart_in_lines_and_in_kafka_keys),

@@ -1,0 +1,138 @@
+"""Expressions and times in a whole job: where, computed keys, aggregates, having, top, and time zones."""
+
+import collections
+
+import pytest
+
+WINDOW = {"type": "tumbling", "size": "10s"}
+REQUESTS = [
+    {"ts": 1, "path": "/Users/1", "status": 200, "ms": 10},
+    {"ts": 2, "path": "/users/22", "status": 503, "ms": 30},
+    {"ts": 3, "path": "/health", "status": 200, "ms": 1},
+    {"ts": 4, "path": "/cart", "status": "500", "ms": None},
+]
+
+
+def without_bounds(rows):
+    return [{name: value for name, value in row.items() if not name.startswith("window_")} for row in rows]
+
+
+def test_expressions_serve_in_where_keys_and_aggregates(work):
+    work.write("input.jsonl", REQUESTS)
+    job = work.job(
+        window=WINDOW,
+        where="path not like '/health%'",
+        key={"route": r"regexp_replace(lower(path), '\d+', ':id')"},
+        aggregates={
+            "errors": "sum(if(status >= 500, 1, 0))",
+            "percent": "round(100 * errors / count(), 1)",
+            "seconds": "avg(ms / 1000)",
+        },
+    )
+    job.run()
+    assert without_bounds(job.rows()) == [
+        {"route": "/cart", "errors": 1, "percent": 100, "seconds": None},
+        {"route": "/users/:id", "errors": 1, "percent": 50, "seconds": 0.02},
+    ]
+    assert job.counters()["filtered"] == 1
+
+
+def test_csv_cells_compare_as_numbers(work):
+    work.write("input.csv", "ts,unit price,limit\n1,9,10\n2,10,9\n3,100,20\n")
+    job = work.job(
+        source={"type": "file", "path": "input.csv"},
+        window=WINDOW,
+        where='"unit price" > limit',
+        aggregates={"total": 'sum("unit price")'},
+    )
+    job.run()
+    assert without_bounds(job.rows()) == [{"total": 110}]
+
+
+def test_text_where_a_number_is_needed_rejects_the_record(work):
+    work.write("input.jsonl", [{"ts": 1, "money": 5}, {"ts": 2, "money": "abc"}])
+    job = work.job(window=WINDOW, where="money > 0")
+    job.run()
+    assert without_bounds(job.rows()) == [{"count": 1}]
+    assert 'money is "abc", not a number' in job.rejected()[0]["reason"]
+
+
+def test_a_catastrophic_pattern_rejects_only_its_record(work):
+    work.write("input.jsonl", [{"ts": 1, "text": "a" * 80 + "!"}, {"ts": 2, "text": "aa"}])
+    job = work.job(window=WINDOW, key={"run": "regexp_extract(text, '(a+)+$')"})
+    job.run()
+    assert without_bounds(job.rows()) == [{"run": "aa", "count": 1}]
+    assert "too much work" in job.rejected()[0]["reason"]
+
+
+def test_having_and_top_agree_with_sorting(work, rng):
+    events = [{"ts": ts, "k": rng.randrange(40), "v": rng.randrange(5)} for ts in range(0, 100_000, 50)]
+    work.write("input.jsonl", events)
+    job = work.job(
+        window=WINDOW, key=["k"], aggregates={"total": "sum(v)"}, having="count() < 7", top={"n": 3, "by": "total"}
+    )
+    job.run()
+
+    windows = collections.defaultdict(lambda: collections.defaultdict(list))
+    for event in events:
+        windows[event["ts"] // 10_000 * 10_000][event["k"]].append(event["v"])
+    expected = []
+    for start, groups in windows.items():
+        ranked = sorted((-sum(values), key) for key, values in groups.items() if len(values) < 7)
+        expected += sorted((start, key, -total) for total, key in ranked[:3])
+    assert [(row["window_start"], row["k"], row["total"]) for row in job.rows()] == expected
+    assert job.counters()["results"] == len(expected)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"where": "status >"}, ["where", "column 9"]),
+        ({"where": "(" * 10_000}, ["where", "nested more than"]),
+        ({"key": {"route": "lowr(path)"}}, ["key.route", 'did you mean "lower"']),
+        ({"aggregates": {"total": "ms + 1"}}, ["aggregates.total", "inside an aggregate"]),
+        ({"having": "cuont > 1"}, ["having", 'did you mean "count"']),
+        ({"output": {"type": "stdout", "template": "${count"}}, ["output.template", "column 8"]),
+        ({"timezone": "Europe/Berlim"}, ["timezone", "Europe/Berlim"]),
+        ({"time": {"field": "ts", "format": "yyyy-MM-dd"}}, ["time.format", "%Y-%m-%d"]),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_mistake_is_refused_before_anything_is_written(work, settings, words):
+    work.write("input.jsonl", REQUESTS)
+    stderr = work.job(window=WINDOW, **settings).run(code=2).stderr
+    assert [word for word in words if word not in stderr] == []
+    assert sorted(path.name for path in work.path.iterdir()) == ["input.jsonl", "job.json"]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "local"])
+def test_calendar_days_follow_daylight_saving(work, zone):
+    times = ["2025-03-30 00:00", "2025-03-30 23:59:59", "2025-10-26T22:59:59Z", "2025-10-26T23:00:00Z"]
+    work.write("input.jsonl", [{"ts": time} for time in times])
+    job = work.job(
+        time={"field": "ts"},
+        timezone=zone,
+        window={"type": "tumbling", "calendar": "day"},
+        output={"type": "file", "path": "out.jsonl"},
+    )
+    job.run(env={"TZ": "Europe/Berlin" if zone == "local" else "Asia/Tokyo"})
+    assert [tuple(row.values()) for row in job.rows()] == [
+        ("2025-03-30T00:00:00.000+01:00", "2025-03-31T00:00:00.000+02:00", 2),
+        ("2025-10-26T00:00:00.000+02:00", "2025-10-27T00:00:00.000+01:00", 1),
+        ("2025-10-27T00:00:00.000+01:00", "2025-10-28T00:00:00.000+01:00", 1),
+    ]
+
+
+def test_an_unknown_local_zone_is_not_taken_for_utc(work):
+    work.write("input.jsonl", REQUESTS)
+    assert "TZ=Mars/Olympus" in work.job(timezone="local").run(code=2, env={"TZ": "Mars/Olympus"}).stderr
+
+
+@pytest.mark.parametrize(("time", "cause"), [("03/04/2025", "day or the month"), (1200, "unit is ambiguous")])
+def test_an_ambiguous_time_is_rejected_with_the_fix(work, time, cause):
+    work.write("input.jsonl", [{"ts": "2025-04-03"}, {"ts": time}])
+    job = work.job(time={"field": "ts"}, window=WINDOW)
+    job.run()
+    [rejected] = job.rejected()
+    assert cause in rejected["reason"]
+    assert "time.format" in rejected["reason"]
