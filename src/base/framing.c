@@ -78,10 +78,25 @@ static size_t find_closing_quote(struct slice record, size_t opening)
     return quote;
 }
 
+/* The short cut that spares most lines a reading from the start. An even run of quotes leaves a cell as
+ * open or closed as it was. An odd one closes it or is plain text, unless it starts a cell. */
+static bool plainly_ends_closed(const struct framing *framing, struct slice line)
+{
+    for (const char *quote; (quote = memrchr(line.data, '"', line.length));) {
+        size_t last = (size_t)(quote - line.data);
+        for (line.length = last; line.length > 0 && line.data[line.length - 1] == '"';)
+            line.length--;
+        if ((last - line.length) % 2 == 0)
+            return !starts_cell(framing, line, line.length);
+    }
+    return true;
+}
+
 static enum ending find_ending(const struct framing *framing, struct slice bytes, size_t *length)
 {
     size_t newline = find(bytes, 0, '\n');
-    for (size_t at = 0; at < newline; at++) {
+    bool closed = newline < bytes.length && plainly_ends_closed(framing, (struct slice){bytes.data, newline});
+    for (size_t at = 0; !closed && at < newline; at++) {
         if (bytes.data[at] != '"' || !starts_cell(framing, bytes, at))
             continue;
         at = find_closing_quote(bytes, at);

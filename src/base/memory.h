@@ -8,6 +8,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 /* Passes on what another allocator returned, unless that is NULL. */

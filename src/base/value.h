@@ -45,6 +45,24 @@ static inline struct value value_of_text(struct slice text)
     return (struct value){.type = VALUE_TEXT, .text = text};
 }
 
+/* For hot loops, these two write member by member. A whole value assigned at once is built on the stack,
+ * and copied from there by a load that is wider than the stores before it, which stalls the processor. */
+static inline void value_store_number(struct value *value, int64_t coefficient, int32_t exponent)
+{
+    value->coefficient = coefficient;
+    value->exponent = exponent;
+    value->type = VALUE_NUMBER;
+    value->decimal_comma = false;
+}
+
+static inline void value_store_text(struct value *value, struct slice text, bool decimal_comma)
+{
+    value->text = text;
+    value->exponent = 0;
+    value->type = VALUE_TEXT;
+    value->decimal_comma = decimal_comma;
+}
+
 static inline struct number value_number(const struct value *value)
 {
     return (struct number){value->coefficient, value->exponent};

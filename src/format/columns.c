@@ -112,18 +112,22 @@ static bool comma_is_plainly_decimal(struct slice cell)
     return cell.length - comma - 1 != 3 || comma - first > 3 || cell.data[first] == '0';
 }
 
-static inline void cell_to_value(const struct cells *row, size_t column, struct strings nulls,
+static bool is_listed(struct strings list, struct slice cell)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (cell.data[0] == list.items[i][0] && slice_equal(cell, slice_of(list.items[i])))
+            return true;
+    return false;
+}
+
+ALWAYS_INLINE void cell_to_value(const struct cells *row, size_t column, struct strings nulls,
                                  struct value *value)
 {
-    *value = (struct value){0};
-    if (column == COLUMN_NONE || row->cells[column].length == 0)
-        return;
-    struct slice cell = row->cells[column];
-    for (size_t i = 0; i < nulls.count; i++)
-        if (cell.data[0] == nulls.items[i][0] && slice_equal(cell, slice_of(nulls.items[i])))
-            return;
-    *value = value_of_text(cell);
-    value->decimal_comma = row->decimal ? row->decimal == ',' : comma_is_plainly_decimal(cell);
+    const struct slice *cell = column == COLUMN_NONE ? NULL : &row->cells[column];
+    if (!cell || cell->length == 0 || (nulls.count > 0 && is_listed(nulls, *cell)))
+        *value = (struct value){0};
+    else
+        value_store_text(value, *cell, row->decimal ? row->decimal == ',' : comma_is_plainly_decimal(*cell));
 }
 
 void cells_to_fields(const struct cells *row, struct reader *reader)

@@ -18,61 +18,70 @@ static struct stop_bytes csv_open(struct reader *reader, struct slice context)
     char delimiter = csv->header.dialect.delimiter;
     csv->row = cells_open(reader, csv_header_columns(reader->decoder, &csv->header, reader->arena),
                           delimiter != ',');
-    return (struct stop_bytes){delimiter, '"', false};
+    return (struct stop_bytes){delimiter, '"', true};
 }
 
-/* The short cut, for a cell that is not padded and has no quotes, or only the two around it. */
-static inline bool take_simple_cell(const struct marks *marks, size_t *at, size_t end, char delimiter,
-                                    struct slice *cell)
+/* The short cut, for a row with a cell for each column, none of them padded or holding a quote or a
+ * line break. It leaves one with every cell empty to split_any_row. */
+static bool split_simple_row(struct csv_reader *csv, const struct marks *marks, size_t at, size_t end)
 {
-    size_t start = *at, stop = marks_next(marks, MARK_STOP, start, end), after = stop;
-    if (stop < end && marks->bytes[stop] == '"') {
-        if (stop > start++)
-            return false;
-        stop = marks_next(marks, MARK_STOP, start, end);
-        after = stop + 1;
-        if (stop == end || marks->bytes[stop] != '"' || (after < end && marks->bytes[after] != delimiter))
-            return false;
-    }
-    *cell = marks_text(marks, start, stop);
-    *at = after;
-    return true;
-}
-
-static enum reading csv_read(struct reader *reader, size_t start, size_t end)
-{
-    struct csv_reader *csv = reader->own;
-    const struct marks *marks = &reader->marks;
-    if (slice_equal(marks_text(marks, start, end), csv->header.text))
-        return READING_NOTHING;
-    struct csv_dialect dialect = csv->header.dialect;
-    struct slice *cells = csv->row.cells;
-    size_t column_count = csv->row.columns.count, column = 0, filled_bytes = 0;
-    bool simple = !dialect.padded && marks_next(marks, MARK_NEWLINE, start, end) == end;
-    for (size_t at = start; at <= end; at++, column++) {
-        struct slice cell;
-        if (!simple || !take_simple_cell(marks, &at, end, dialect.delimiter, &cell)) {
-            size_t next = at;
-            struct slice taken;
-            const char *fault =
-                csv_cell_take(marks_text(marks, 0, end), &next, dialect, reader->arena, &taken);
-            if (fault)
-                return reader_fail(reader, "invalid CSV in cell %zu: %s", column + 1, fault);
-            at = next;
-            cell = taken;
+    const char *bytes = marks->bytes, delimiter = csv->header.dialect.delimiter;
+    struct mark_walk walk = marks_walk(marks, MARK_STOP, at);
+    size_t filled_bytes = 0;
+    for (struct slice *cell = csv->row.cells, *last = cell + csv->row.columns.count; cell < last; cell++) {
+        size_t stop = marks_step(marks, MARK_STOP, &walk, end), after = stop;
+        if (stop == at && stop < end && bytes[stop] == '"') {
+            do
+                stop = marks_step(marks, MARK_STOP, &walk, end);
+            while (stop < end && bytes[stop] == delimiter);
+            after = marks_step(marks, MARK_STOP, &walk, end);
+            if (after != stop + 1 || bytes[stop] != '"')
+                return false;
+            at++;
         }
-        if (LIKELY(column < column_count))
-            cells[column] = cell;
+        *cell = marks_text(marks, at, stop);
+        filled_bytes += stop - at;
+        if (cell + 1 == last)
+            return after == end && filled_bytes > 0;
+        if (after == end || bytes[after] != delimiter)
+            return false;
+        at = after + 1;
+    }
+    return false;
+}
+
+/* Cells that a short row lacks are empty, and empty ones past the last column are ignored. */
+static enum reading split_any_row(struct csv_reader *csv, struct reader *reader, struct slice row)
+{
+    size_t column_count = csv->row.columns.count, filled_bytes = 0;
+    memset(csv->row.cells, 0, column_count * sizeof *csv->row.cells);
+    for (size_t at = 0, column = 0; at <= row.length; at++, column++) {
+        struct slice cell;
+        const char *fault = csv_cell_take(row, &at, csv->header.dialect, reader->arena, &cell);
+        if (fault)
+            return reader_fail(reader, "invalid CSV in cell %zu: %s", column + 1, fault);
+        if (column < column_count)
+            csv->row.cells[column] = cell;
         else if (cell.length > 0)
             return reader_fail(
                 reader, "more cells than the %zu columns; a value that holds the delimiter must be in quotes",
                 column_count);
         filled_bytes += cell.length;
     }
-    for (; column < column_count; column++)
-        cells[column].length = 0;
-    cells_to_fields(&csv->row, reader);
     return filled_bytes > 0 ? READING_RECORD : READING_NOTHING;
+}
+
+static enum reading csv_read(struct reader *reader, size_t start, size_t end)
+{
+    struct csv_reader *csv = reader->own;
+    struct slice row = marks_text(&reader->marks, start, end);
+    if (slice_equal(row, csv->header.text))
+        return READING_NOTHING;
+    bool simple = !csv->header.dialect.padded && split_simple_row(csv, &reader->marks, start, end);
+    enum reading reading = simple ? READING_RECORD : split_any_row(csv, reader, row);
+    if (reading == READING_RECORD)
+        cells_to_fields(&csv->row, reader);
+    return reading;
 }
 
 const struct format_kind csv_format = {

@@ -111,7 +111,7 @@ static inline struct record *start_record(struct batch *batch, struct slice text
     return record;
 }
 
-static inline void decode_line(struct batch *batch, struct evaluator *evaluator, size_t start, size_t end)
+ALWAYS_INLINE void decode_line(struct batch *batch, struct evaluator *evaluator, size_t start, size_t end)
 {
     struct batch_storage *storage = batch->storage;
     struct slice text = line_content(marks_text(&storage->reader.marks, start, end));

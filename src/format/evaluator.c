@@ -74,10 +74,11 @@ void value_print_excerpt(struct buffer *out, const struct value *value)
 }
 
 /* Text that lies in the chunk has marks, which make a number quick to read. */
-static inline bool read_numeral(const struct marks *marks, const struct value *text, struct value *number)
+ALWAYS_INLINE bool read_numeral(const struct marks *marks, const struct value *text, struct value *number)
 {
     size_t start = (uintptr_t)text->text.data - (uintptr_t)marks->bytes;
     return text->type == VALUE_TEXT && start < marks->length && text->text.length > 0 &&
+           text->text.length <= NUMERAL_RUN_DIGITS &&
            numeral_read(marks, start, start + text->text.length, text->decimal_comma ? ',' : '.', number);
 }
 

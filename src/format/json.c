@@ -48,7 +48,7 @@ static void learn_layout(struct reader *reader, size_t start, size_t end)
     json_layout_learn(&json->layout, &reader->marks, start, end);
     for (size_t i = 0; i < reader->decoder->query->field_count; i++) {
         json->followed[i] =
-            json_layout_follow(&json->layout, json_paths_resolve(json->scan.paths, json->scan.found, i));
+            json_layout_follow(&json->layout, *json_paths_resolve(json->scan.paths, json->scan.found, i));
         if (!json->followed[i])
             json->layout.step_count = 0;
     }
@@ -76,9 +76,9 @@ static enum reading read_by_scanning(struct reader *reader, size_t start, size_t
     if (!json_scan_record(&json->scan, start, end))
         return explain_fault(reader, start, end, json->scan.fault);
     for (size_t i = 0, count = reader->decoder->query->field_count; i < count; i++) {
-        struct extent extent = json_paths_resolve(json->scan.paths, json->scan.found, i);
+        const struct extent *extent = json_paths_resolve(json->scan.paths, json->scan.found, i);
         json_value(&reader->marks, extent, reader->arena, &reader->fields[i]);
-        reader->seen[i] |= extent.end != 0;
+        reader->seen[i] |= extent->end != 0;
     }
     if (++json->misses >= json->patience && json->misses > json->hits)
         learn_layout(reader, start, end);
@@ -92,7 +92,7 @@ static enum reading json_read(struct reader *reader, size_t start, size_t end)
         return read_by_scanning(reader, start, end);
     json->hits++;
     for (size_t i = 0, count = reader->decoder->query->field_count; i < count; i++)
-        json_value(&reader->marks, *json->followed[i], reader->arena, &reader->fields[i]);
+        json_value(&reader->marks, json->followed[i], reader->arena, &reader->fields[i]);
     return READING_RECORD;
 }
 
@@ -121,9 +121,9 @@ static struct members json_members(struct reader *reader, size_t start, size_t e
     struct value *values = arena_allocate(reader->arena, count * sizeof *values);
     for (size_t at = opening, i = 0; take_next(marks, &at, end, &name) && take_next(marks, &at, end, &value);
          i++) {
-        json_value(marks, name, reader->arena, &values[i]);
+        json_value(marks, &name, reader->arena, &values[i]);
         names[i] = values[i].text;
-        json_value(marks, value, reader->arena, &values[i]);
+        json_value(marks, &value, reader->arena, &values[i]);
     }
     return (struct members){names, values, count};
 }

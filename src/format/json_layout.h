@@ -43,15 +43,14 @@ static inline bool json_layout_match(struct json_layout *layout, const struct ma
         if (((word_at(bytes) ^ step->text[0]) & step->mask[0]) |
             ((word_at(bytes + 8) ^ step->text[1]) & step->mask[1]))
             return false;
-        at += step->length;
+        size_t start = at += step->length;
         if (at >= end)
             return at == end && step + 1 == last;
-        if (step->has_value) {
-            step->value.start = (uint32_t)at;
-            if (!(at = json_skip_scalar(marks, at, end, &ignored)))
-                return false;
-            step->value.end = (uint32_t)at;
-        }
+        if (!step->has_value)
+            continue;
+        if (!json_skip_plain(marks, start, end, &at) && !(at = json_skip_scalar(marks, start, end, &ignored)))
+            return false;
+        step->value = (struct extent){(uint32_t)start, (uint32_t)at};
     }
     return false;
 }

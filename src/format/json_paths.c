@@ -63,14 +63,15 @@ void json_paths_free(struct json_paths *paths)
     free(paths);
 }
 
-struct extent json_paths_resolve(const struct json_paths *paths, const struct extent *found, size_t field)
+const struct extent *json_paths_resolve(const struct json_paths *paths, const struct extent *found,
+                                        size_t field)
 {
     struct field_places places = paths->fields[field];
     if (found[places.member].end != 0 || places.path == PLACE_NONE)
-        return found[places.member];
+        return &found[places.member];
     /* Of members with one name the last counts, so what lay within an earlier one does not. */
     for (uint32_t place = places.path; place != PLACE_ROOT; place = paths->places[place].parent)
         if (found[place].start <= found[paths->places[place].parent].start)
-            return (struct extent){0};
-    return found[places.path];
+            return &found[places.member];
+    return &found[places.path];
 }

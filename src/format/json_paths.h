@@ -41,7 +41,8 @@ struct json_paths *json_paths_create(const struct query *query);
 void json_paths_free(struct json_paths *paths);
 
 /* Where a field's value lies, given where the last value met at each place does. */
-struct extent json_paths_resolve(const struct json_paths *paths, const struct extent *found, size_t field);
+const struct extent *json_paths_resolve(const struct json_paths *paths, const struct extent *found,
+                                        size_t field);
 
 static inline size_t place_key_hash(struct place_key key)
 {
@@ -50,18 +51,21 @@ static inline size_t place_key_hash(struct place_key key)
 
 /* `name` is empty for an element. A hit and a miss take the same branches unless the name is long or
  * two hashes collide, as members in no fixed order make them impossible to predict. */
-static inline uint32_t json_paths_find(const struct json_paths *paths, struct place_key key,
+ALWAYS_INLINE uint32_t json_paths_find(const struct json_paths *paths, struct place_key key,
                                        struct slice name)
 {
-    for (uint32_t number = paths->table[place_key_hash(key)];; number = paths->places[number].next) {
-        const struct place *place = &paths->places[number];
-        bool same = ((place->key.head ^ key.head) | (place->key.family ^ key.family)) == 0;
-        if (name.length > sizeof key.head && same)
-            same = memcmp(place->name, name.data, name.length) == 0;
-        uint32_t found = number & -(uint32_t)same;
-        if (LIKELY(place->next == PLACE_NONE) || found != PLACE_NONE)
-            return found;
-    }
+    uint32_t next = paths->table[place_key_hash(key)], found;
+    do {
+        const struct place *place = &paths->places[next];
+        uint32_t if_same =
+            -(uint32_t)(((place->key.head ^ key.head) | (place->key.family ^ key.family)) == 0);
+        if (UNLIKELY((name.length & if_same) > sizeof key.head) &&
+            memcmp(place->name, name.data, name.length) != 0)
+            if_same = 0;
+        found = next & if_same;
+        next = place->next & ~if_same;
+    } while (UNLIKELY(next != PLACE_NONE));
+    return found;
 }
 
 /* Eight bytes can be read at the start of the name. */

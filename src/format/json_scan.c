@@ -19,34 +19,36 @@ static inline bool comes_next(const struct json_scan *scan, size_t *at, char byt
     return *at < scan->end && scan->marks->bytes[*at] == byte;
 }
 
-/* Space may come before the value. */
-__attribute__((always_inline)) static inline size_t scan_value(struct json_scan *scan, size_t at,
-                                                               uint32_t place, int depth)
+static size_t scan_any_value(struct json_scan *scan, size_t at, uint32_t place, int depth)
 {
-    at = json_skip_space(scan->marks, at, scan->end);
-    if (UNLIKELY(at == scan->end))
+    if (at == scan->end)
         return fail(scan, at, "expected a value");
     char first = scan->marks->bytes[at];
-    size_t end = first == '{' || first == '[' ? scan_container(scan, at, place, depth + 1)
-                                              : json_skip_scalar(scan->marks, at, scan->end, &scan->fault);
-    scan->found[place] = (struct extent){(uint32_t)at, (uint32_t)end};
-    return end;
+    return first == '{' || first == '[' ? scan_container(scan, at, place, depth + 1)
+                                        : json_skip_scalar(scan->marks, at, scan->end, &scan->fault);
 }
 
-static inline size_t scan_name(struct json_scan *scan, size_t at, struct slice *name)
+/* Space may come before the value. */
+ALWAYS_INLINE size_t scan_value(struct json_scan *scan, size_t at, uint32_t place, int depth)
 {
-    size_t stop = marks_next(scan->marks, MARK_STOP, at + 1, scan->end);
-    if (LIKELY(stop < scan->end && scan->marks->bytes[stop] == '"')) {
-        *name = marks_text(scan->marks, at + 1, stop);
-        return stop + 1;
+    size_t start = json_skip_space(scan->marks, at, scan->end);
+    if (!json_skip_plain(scan->marks, start, scan->end, &at))
+        at = scan_any_value(scan, start, place, depth);
+    scan->found[place] = (struct extent){(uint32_t)start, (uint32_t)at};
+    return at;
+}
+
+ALWAYS_INLINE size_t scan_name(struct json_scan *scan, size_t start, struct slice *name)
+{
+    size_t at;
+    if (json_skip_plain_string(scan->marks, start, scan->end, &at)) {
+        *name = marks_text(scan->marks, start + 1, at - 1);
+    } else if ((at = json_skip_scalar(scan->marks, start, scan->end, &scan->fault))) {
+        struct value text;
+        json_value(scan->marks, &(struct extent){(uint32_t)start, (uint32_t)at}, scan->arena, &text);
+        *name = text.text;
     }
-    size_t end = json_skip_any_scalar(scan->marks, at, scan->end, &scan->fault);
-    if (end) {
-        struct value unescaped;
-        json_any_value(scan->marks, (struct extent){(uint32_t)at, (uint32_t)end}, scan->arena, &unescaped);
-        *name = unescaped.text;
-    }
-    return end;
+    return at;
 }
 
 static size_t scan_object(struct json_scan *scan, size_t at, uint32_t place, int depth)

@@ -80,7 +80,7 @@ static size_t skip_number(const struct marks *marks, size_t start, size_t end, s
     return at;
 }
 
-size_t json_skip_any_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault)
+size_t json_skip_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault)
 {
     char first = marks->bytes[at];
     if (first == '"')
@@ -164,21 +164,22 @@ static struct slice without_suffix(struct slice token)
     return (struct slice){token.data, token.length - (token.data[token.length - 1] == 'L')};
 }
 
-static struct slice compact(const struct marks *marks, struct extent extent, struct arena *arena)
+static struct slice compact(const struct marks *marks, size_t at, size_t end, struct arena *arena)
 {
-    char *text = arena_allocate(arena, extent.end - extent.start), *out = text;
-    for (size_t at = extent.start; (at = json_skip_space(marks, at, extent.end)) < extent.end;) {
-        size_t end = skip_token(marks, at, extent.end);
-        struct slice token = without_suffix(marks_text(marks, at, end));
+    char *text = arena_allocate(arena, end - at), *out = text;
+    while ((at = json_skip_space(marks, at, end)) < end) {
+        size_t after = skip_token(marks, at, end);
+        struct slice token = without_suffix(marks_text(marks, at, after));
         out = mempcpy(out, token.data, token.length);
-        at = end;
+        at = after;
     }
     return (struct slice){text, (size_t)(out - text)};
 }
 
-void json_any_value(const struct marks *marks, struct extent extent, struct arena *arena, struct value *value)
+void json_any_value(const struct marks *marks, size_t start, size_t end, struct arena *arena,
+                    struct value *value)
 {
-    struct slice text = marks_text(marks, extent.start, extent.end);
+    struct slice text = marks_text(marks, start, end);
     struct number number;
     if (text.data[0] == '"')
         *value = value_of_text(unescape(text, arena));
@@ -189,5 +190,5 @@ void json_any_value(const struct marks *marks, struct extent extent, struct aren
     else if (number_parse(without_suffix(text), '.', &number))
         *value = value_of_number(number);
     else
-        *value = (struct value){.type = VALUE_JSON, .text = compact(marks, extent, arena)};
+        *value = (struct value){.type = VALUE_JSON, .text = compact(marks, start, end, arena)};
 }

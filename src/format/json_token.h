@@ -29,26 +29,30 @@ static inline size_t json_skip_space(const struct marks *marks, size_t at, size_
     return at;
 }
 
-/* What json_skip_scalar does when its short cuts do not apply. */
-size_t json_skip_any_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault);
-
 /* Returns the end of the string, number, true, false or null that starts at `at`, which is before
  * `end`; or 0, having filled the fault. */
-static inline size_t json_skip_scalar(const struct marks *marks, size_t at, size_t end,
-                                      struct json_fault *fault)
+size_t json_skip_scalar(const struct marks *marks, size_t at, size_t end, struct json_fault *fault);
+
+/* The short cuts past it. Each says whether it applies, and if so where the scalar ends. */
+
+/* A string that is not long, and has no escapes. */
+ALWAYS_INLINE bool json_skip_plain_string(const struct marks *marks, size_t at, size_t end, size_t *after)
 {
-    const char *bytes = marks->bytes;
-    if (bytes[at] == '"') {
-        size_t stop = marks_next(marks, MARK_STOP, at + 1, end);
-        if (LIKELY(stop < end && bytes[stop] == '"'))
-            return stop + 1;
-    } else {
-        size_t stop = marks_next(marks, MARK_NON_DIGIT, at, end);
-        bool integer = (stop == at + 1) | ((stop > at) & (bytes[at] != '0'));
-        if (LIKELY(integer && (bytes[stop] == ',' || bytes[stop] == '}')))
-            return stop;
-    }
-    return json_skip_any_scalar(marks, at, end, fault);
+    size_t stop = at + 1 + marks_distance(marks, MARK_STOP, at + 1);
+    *after = stop + 1;
+    return LIKELY(stop < end && marks->bytes[stop] == '"');
+}
+
+/* Such a string, or an unsigned integer that ends a member. `at` may be `end`. */
+ALWAYS_INLINE bool json_skip_plain(const struct marks *marks, size_t at, size_t end, size_t *after)
+{
+    char first = marks->bytes[at];
+    if (first == '"')
+        return json_skip_plain_string(marks, at, end, after);
+    size_t stop = *after = at + marks_distance(marks, MARK_NON_DIGIT, at);
+    if (UNLIKELY(first < '1' || first > '9') && stop != at + 1)
+        return false;
+    return LIKELY(stop < end && (marks->bytes[stop] == ',' || marks->bytes[stop] == '}'));
 }
 
 /* The rest take text that has been found valid. */
@@ -62,19 +66,19 @@ static inline bool json_starts_scalar(char byte)
 size_t json_skip_value(const struct marks *marks, size_t at, size_t end);
 
 /* What json_value does when its short cuts do not apply. */
-void json_any_value(const struct marks *marks, struct extent extent, struct arena *arena,
+void json_any_value(const struct marks *marks, size_t start, size_t end, struct arena *arena,
                     struct value *value);
 
 /* Its text points into the marked bytes or the arena. Half a surrogate pair becomes U+FFFD, and a
  * number too large or small to hold stays as written, as a VALUE_JSON. */
-static inline void json_value(const struct marks *marks, struct extent extent, struct arena *arena,
+ALWAYS_INLINE void json_value(const struct marks *marks, const struct extent *extent, struct arena *arena,
                               struct value *value)
 {
-    size_t start = extent.start, end = extent.end;
+    size_t start = extent->start, end = extent->end;
     if (UNLIKELY(end == 0))
         *value = (struct value){0};
     else if (marks->bytes[start] == '"' && marks_next(marks, MARK_STOP, start + 1, end) == end - 1)
-        *value = value_of_text(marks_text(marks, start + 1, end - 1));
+        value_store_text(value, marks_text(marks, start + 1, end - 1), false);
     else if (!numeral_read(marks, start, end, '.', value))
-        json_any_value(marks, extent, arena, value);
+        json_any_value(marks, start, end, arena, value);
 }

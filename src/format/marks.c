@@ -51,8 +51,8 @@ static inline struct block_marks mark_block_portably(const char *block, struct s
 }
 
 /* Inlined into each caller, so that the block's marker is too, with the caller's instruction set. */
-__attribute__((always_inline)) static inline void mark_all(struct marks *marks, size_t map_bytes,
-                                                           struct stop_bytes stops, block_marker *mark_block)
+ALWAYS_INLINE void mark_all(struct marks *marks, size_t map_bytes, struct stop_bytes stops,
+                            block_marker *mark_block)
 {
     const char *bytes = marks->bytes;
     char *maps = marks->memory.data;

@@ -51,19 +51,56 @@ static inline uint64_t word_at(const void *bytes)
 /* Keeps the first `length` bytes of such a word. */
 static inline uint64_t word_mask(size_t length)
 {
-    return ((UINT64_C(1) << (8 * length % 64)) - 1) | -(uint64_t)(length >= 8);
+    static const char ones_then_zeros[16] = "\xff\xff\xff\xff\xff\xff\xff\xff";
+    return word_at(ones_then_zeros + 8 - (length < 8 ? length : 8));
+}
+
+/* Bit n is for the byte at `at` + n. At least 57 of them are known, and the rest are 0. */
+static inline uint64_t marks_at(const struct marks *marks, enum mark mark, size_t at)
+{
+    return word_at(marks->maps[mark] + at / 8) >> at % 8;
+}
+
+/* How far it is from `at` to a byte that has the mark, or 56 if that is further. */
+static inline size_t marks_distance(const struct marks *marks, enum mark mark, size_t at)
+{
+    return (unsigned)__builtin_ctzll(marks_at(marks, mark, at) | UINT64_C(1) << 56);
 }
 
 /* The first byte from `at` on that has the mark, or `end` if none before it has. `at` is at most `end`. */
 static inline size_t marks_next(const struct marks *marks, enum mark mark, size_t at, size_t end)
 {
     uint64_t bits;
-    while (UNLIKELY(!(bits = word_at(marks->maps[mark] + at / 8) >> at % 8))) {
+    while (UNLIKELY(!(bits = marks_at(marks, mark, at)))) {
         at = at / 8 * 8 + 64;
         if (at >= end)
             return end;
     }
     at += (unsigned)__builtin_ctzll(bits);
+    return at < end ? at : end;
+}
+
+/* A walk over the bytes that have a mark: quicker than marks_next where each of them is wanted. */
+struct mark_walk {
+    size_t base;
+    uint64_t bits; /* Those not yet taken, of the word that starts at `base`. */
+};
+
+static inline struct mark_walk marks_walk(const struct marks *marks, enum mark mark, size_t at)
+{
+    return (struct mark_walk){at / 8 * 8, marks_at(marks, mark, at) << at % 8};
+}
+
+/* The next such byte, or `end` if there is none before it. */
+ALWAYS_INLINE size_t marks_step(const struct marks *marks, enum mark mark, struct mark_walk *walk, size_t end)
+{
+    while (!walk->bits) {
+        if ((walk->base += 64) >= end)
+            return end;
+        walk->bits = marks_at(marks, mark, walk->base);
+    }
+    size_t at = walk->base + (unsigned)__builtin_ctzll(walk->bits);
+    walk->bits &= walk->bits - 1;
     return at < end ? at : end;
 }
 

@@ -5,8 +5,7 @@
 #include "format/marks.h"
 
 enum {
-    NUMERAL_RUN_DIGITS = 16, /* Two words' worth. */
-    NUMERAL_DIGITS = 18,     /* So many always fit an int64_t. */
+    NUMERAL_RUN_DIGITS = 16 /* Two words' worth. */
 };
 
 /* From 1 to 8 digits. Each step joins neighbouring groups: into pairs, fours, then one. */
@@ -19,38 +18,25 @@ static inline uint64_t numeral_word(const char *digits, size_t count)
 }
 
 /* From 1 to NUMERAL_RUN_DIGITS digits. */
-static inline uint64_t numeral_run(const char *digits, size_t count)
+ALWAYS_INLINE uint64_t numeral_run(const char *digits, size_t count)
 {
     if (count <= 8)
         return numeral_word(digits, count);
     return numeral_word(digits, count - 8) * 100000000 + numeral_word(digits + count - 8, 8);
 }
 
-static inline bool numeral_is_run(size_t start, size_t end)
-{
-    return end - start - 1 < NUMERAL_RUN_DIGITS;
-}
+/* What numeral_read does with a minus or a fraction. */
+bool numeral_read_signed_decimal(const struct marks *marks, size_t start, size_t end, char decimal_mark,
+                                 struct value *value);
 
 /* Reads the bytes from `start` to `end`, which are not empty, as number_parse would. False if they are
  * anything but a short run of digits, with perhaps a minus and a fraction. */
-static inline bool numeral_read(const struct marks *marks, size_t start, size_t end, char decimal_mark,
+ALWAYS_INLINE bool numeral_read(const struct marks *marks, size_t start, size_t end, char decimal_mark,
                                 struct value *value)
 {
-    const char *bytes = marks->bytes;
-    bool negative = bytes[start] == '-';
-    start += negative;
-    size_t point = marks_next(marks, MARK_NON_DIGIT, start, end), places = 0;
-    if (!numeral_is_run(start, point))
-        return false;
-    uint64_t magnitude = numeral_run(bytes + start, point - start);
-    if (point < end) {
-        places = end - point - 1;
-        if (bytes[point] != decimal_mark || !numeral_is_run(point + 1, end) ||
-            end - start - 1 > NUMERAL_DIGITS || marks_next(marks, MARK_NON_DIGIT, point + 1, end) < end)
-            return false;
-        magnitude = magnitude * (uint64_t)powers_of_ten[places] + numeral_run(bytes + point + 1, places);
-    }
-    int64_t coefficient = negative ? -(int64_t)magnitude : (int64_t)magnitude;
-    *value = value_of_number((struct number){coefficient, magnitude ? -(int32_t)places : 0});
+    size_t count = end - start;
+    if (count > NUMERAL_RUN_DIGITS || marks_at(marks, MARK_NON_DIGIT, start) << (64 - count))
+        return numeral_read_signed_decimal(marks, start, end, decimal_mark, value);
+    value_store_number(value, (int64_t)numeral_run(marks->bytes + start, count), 0);
     return true;
 }
