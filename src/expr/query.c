@@ -174,6 +174,20 @@ bool query_compile(const struct query_text *text, aggregate_catalog *catalog, st
     return true;
 }
 
+bool query_has_same_calls(const struct query *a, const struct query *b)
+{
+    bool same = a->call_count == b->call_count && a->field_count == b->field_count;
+    for (size_t i = 0; same && i < a->field_count; i++)
+        same = strcmp(a->fields[i].name, b->fields[i].name) == 0;
+    for (size_t i = 0; same && i < a->call_count; i++)
+        same = a->calls[i].function == b->calls[i].function &&
+               a->calls[i].has_argument == b->calls[i].has_argument &&
+               number_compare(a->calls[i].fraction, b->calls[i].fraction) == 0;
+    for (size_t i = 0; same && i < a->argument_count; i++)
+        same = expr_equal(a->arguments[i].expr, b->arguments[i].expr);
+    return same;
+}
+
 void query_free(struct query *query)
 {
     if (!query)

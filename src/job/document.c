@@ -68,6 +68,8 @@ static const char *slip_at(const char *at, char previous)
         return "JSON strings take straight double quotes (\")";
     if (previous == ',' && (*at == '}' || *at == ']'))
         return "JSON allows no comma before a closing bracket; remove it";
+    if (previous == '{' && *at != '"' && *at != '}')
+        return "a name needs double quotes";
     if (previous == ',' && *at == ',')
         return "one comma too many";
     if ((previous == '"' || previous == '}' || previous == ']') && *at == '"')

@@ -1,6 +1,7 @@
 #include "job/job.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/random.h>
 
 #include "base/file.h"
@@ -243,4 +244,12 @@ const char *job_setting_name(const struct job *job, const char *path)
         if (strcmp(flags->names[i], path) == 0)
             return flags->values[i];
     return path;
+}
+
+struct label job_setting_label(const struct job *job, const char *path)
+{
+    const char *name = job_setting_name(job, path);
+    struct label label;
+    snprintf(label.text, sizeof label.text, name == path ? "%s" : "%s (%s)", name, path);
+    return label;
 }

@@ -68,9 +68,8 @@ bool load_refuse_missing(const struct job *job, const struct setting *setting, c
         scalar_describe(&advice, setting);
     }
     append_example(&advice, setting);
-    const char *name = job_setting_name(job, path);
-    error_describe(error, ERROR_USAGE, "%s%s%s is missing; give %s%s", name, name == path ? "" : ": ",
-                   name == path ? "" : path, setting->help, buffer_string(&advice));
+    error_describe(error, ERROR_USAGE, "%s is missing; give %s%s", job_setting_label(job, path).text,
+                   setting->help, buffer_string(&advice));
     buffer_free(&advice);
     return false;
 }

@@ -3,7 +3,7 @@
 
 struct comparison {
     const struct job *job;
-    struct arena paths;
+    struct arena arena;
     bool deferred; /* Whether a change must wait for replay. */
 };
 
@@ -13,7 +13,7 @@ static const char *show(struct comparison *comparison, const cJSON *value)
         return "not set";
     struct buffer text = {0};
     document_print(&text, value);
-    const char *kept = arena_copy(&comparison->paths, buffer_slice(&text)).data;
+    const char *kept = arena_copy(&comparison->arena, buffer_slice(&text)).data;
     buffer_free(&text);
     return kept;
 }
@@ -22,13 +22,10 @@ static bool refuse(const struct comparison *comparison, const char *path, const 
                    struct error *error)
 {
     const struct job *job = comparison->job;
-    const char *name = job_setting_name(job, path);
-    bool by_flag = name != path;
     return error_set(error, ERROR_STATE,
-                     "%s%s%s%s was %.250s and is now %.250s, which does not fit the state in %s; change it "
-                     "back, start over with --fresh, or use another --state",
-                     name, by_flag ? " (" : "", by_flag ? path : "", by_flag ? ")" : "", before, now,
-                     job->state.directory);
+                     "%s was %.250s and is now %.250s, which does not fit the state in %s; change it back, "
+                     "start over with --fresh, or use another --state",
+                     job_setting_label(job, path).text, before, now, job->state.directory);
 }
 
 static bool has_type(const cJSON *section, const char *type)
@@ -62,7 +59,7 @@ static bool compare_section(struct comparison *comparison, const struct setting 
     if (has_type(stored, "fail"))
         return true;
     for (const struct setting *member = section->members; member->name; member++) {
-        const char *member_path = setting_path(&comparison->paths, path, member->name);
+        const char *member_path = setting_path(&comparison->arena, path, member->name);
         const cJSON *before = document_get(stored, member->name);
         cJSON *now = document_get(current, member->name);
         bool ok = member->kind == SETTING_SECTION && before && now
@@ -82,10 +79,29 @@ static bool compare_items(struct comparison *comparison, const struct setting *s
         return refuse(comparison, "the number of sources", label_count(document_count(stored)).text,
                       label_count(count).text, error);
     for (size_t i = 0; i < count; i++)
-        if (!compare_section(comparison, section, setting_item_path(&comparison->paths, path, i, count),
+        if (!compare_section(comparison, section, setting_item_path(&comparison->arena, path, i, count),
                              document_item(stored, i), document_item(current, i), error))
             return false;
     return true;
+}
+
+/* `having` and `top` may call aggregates of their own, and those are part of the state. `document` starts
+ * as the stored job's and takes one new value at a time, which shows the one to blame. */
+static bool check_calls(struct comparison *comparison, const struct job *stored, cJSON *document,
+                        const char *name, struct error *error)
+{
+    const struct job_storage *storage = stored->storage;
+    const cJSON *now = document_get(comparison->job->storage->document, name);
+    document_put(document, name, document_copy(now));
+    struct job *trial;
+    bool ok = job_build(document, &storage->origin, storage->catalog, &trial, error);
+    if (ok && !query_has_same_calls(trial->query, stored->query)) {
+        refuse(comparison, name, show(comparison, document_get(storage->document, name)),
+               show(comparison, now), error);
+        ok = error_wrap(error, "the state holds other aggregates than %s now calls", name);
+    }
+    job_free(trial);
+    return ok;
 }
 
 bool job_reconcile(const struct job *job, const char *stored_text, struct job **interim, struct error *error)
@@ -99,12 +115,15 @@ bool job_reconcile(const struct job *job, const char *stored_text, struct job **
         return false;
 
     struct comparison comparison = {.job = job};
-    cJSON *document = document_copy(storage->document);
-    bool ok =
-        compare_section(&comparison, &job_settings, "", stored->storage->document, document, error) &&
-        (!comparison.deferred || job_build(document, &storage->origin, storage->catalog, interim, error));
+    cJSON *document = document_copy(storage->document), *trial = document_copy(stored->storage->document);
+    bool ok = compare_section(&comparison, &job_settings, "", stored->storage->document, document, error);
+    if (ok && comparison.deferred)
+        ok = check_calls(&comparison, stored, trial, "having", error) &&
+             check_calls(&comparison, stored, trial, "top", error) &&
+             job_build(document, &storage->origin, storage->catalog, interim, error);
+    cJSON_Delete(trial);
     cJSON_Delete(document);
-    arena_free(&comparison.paths);
+    arena_free(&comparison.arena);
     job_free(stored);
     return ok;
 }

@@ -29,3 +29,6 @@ bool job_build(const cJSON *document, const struct origin *origin, aggregate_cat
 const char *job_keep(struct job *job, const char *text);
 /* Likewise, but of an owned string, which it frees. */
 const char *job_adopt(struct job *job, char *text);
+
+/* As job_setting_name, but a flag comes with the path: "--window (window.size)". */
+struct label job_setting_label(const struct job *job, const char *path);
