@@ -147,19 +147,26 @@ static bool is_twin(const struct scout *scout, struct extent *extent, const char
            is_in_place(scout, extent, original);
 }
 
+static bool is_partial_copy(const struct scout *scout, const struct extent *extent,
+                            const struct sighting *sighting, const struct reader *reader)
+{
+    const struct fingerprint *fingerprint = &extent->fingerprint;
+    bool has_two_lines = reader->head.length >= fingerprint->prefixes[PREFIX_TWO_LINES].length;
+    if (extent->state == EXTENT_ENDED || reader->offset >= fingerprint->length ||
+        !fingerprint_starts(fingerprint, has_two_lines ? PREFIX_TWO_LINES : PREFIX_LINE, reader))
+        return false;
+    return sighting->is_neighbour ||
+           (scout->pattern.is_glob && path_is_rotation(sighting->path, extent->name));
+}
+
 static enum likeness judge_mismatch(const struct scout *scout, struct extent *extent,
                                     const struct reader *reader)
 {
-    const struct fingerprint *fingerprint = &extent->fingerprint;
-    bool starts_alike = fingerprint_starts(fingerprint, PREFIX_TWO_LINES, reader);
     if (strcmp(scout_path(scout, extent), reader->path) != 0)
-        return starts_alike && extent->state != EXTENT_ENDED && reader->offset < fingerprint->length &&
-                       path_is_rotation(reader->path, extent->path)
-                   ? LIKENESS_PARTIAL
-                   : LIKENESS_NONE;
+        return LIKENESS_NONE;
     /* Titles and a header may take up the first lines of every export. */
-    if (scout->options->framing.quoted)
-        starts_alike = fingerprint_starts(fingerprint, PREFIX_HEAD, reader);
+    enum prefix prefix = scout->options->framing.quoted ? PREFIX_HEAD : PREFIX_TWO_LINES;
+    bool starts_alike = fingerprint_starts(&extent->fingerprint, prefix, reader);
     bool may_be_new = scout->options->settings->at_end == AT_END_FOLLOW || extent->part == PART_IGNORED ||
                       (scout->plan->watching && !starts_alike);
     return may_be_new ? LIKENESS_NONE : LIKENESS_CHANGED;
@@ -177,7 +184,8 @@ static bool compare(const struct scout *scout, struct extent *extent, const stru
     if (!fingerprint_match(&extent->fingerprint, reader, &matches, error))
         return false;
     if (!matches)
-        *likeness = judge_mismatch(scout, extent, reader);
+        *likeness = is_partial_copy(scout, extent, sighting, reader) ? LIKENESS_PARTIAL
+                                                                     : judge_mismatch(scout, extent, reader);
     else if (!is_twin(scout, extent, reader->path))
         *likeness = LIKENESS_SAME;
     return true;
@@ -215,21 +223,35 @@ static bool can_go_back_to(const struct scout *scout, const struct extent *exten
     return false;
 }
 
-static bool has_more(const struct scout *scout, struct sighting *sighting, struct lead *lead, bool *more,
-                     struct error *error)
+static void dismiss(struct sighting *sighting, struct extent *extent)
 {
-    struct extent *extent = lead->follows;
-    uint64_t known_bytes = extent->state == EXTENT_OPEN ? extent->fingerprint.length : extent->to;
-    if (extent->part != PART_IGNORED && !reader_seek(&lead->reader, known_bytes + 1, error))
-        return false;
-    *more = extent->part != PART_IGNORED && lead->reader.offset > known_bytes &&
-            can_go_back_to(scout, extent, &lead->reader);
-    sighting->dismissed = !*more;
+    sighting->dismissed = true;
     if (extent->state != EXTENT_OPEN) {
         see_at(extent, sighting->path);
-        extent->stamp = *more ? extent->stamp : sighting->stamp;
+        extent->stamp = sighting->stamp;
     }
+}
+
+static bool has_more(const struct scout *scout, struct lead *lead, bool *more, struct error *error)
+{
+    const struct extent *extent = lead->follows;
+    uint64_t known_bytes = extent->state == EXTENT_OPEN ? extent->fingerprint.length : extent->to;
+    if (!reader_seek(&lead->reader, known_bytes + 1, error))
+        return false;
+    *more = lead->reader.offset > known_bytes && can_go_back_to(scout, extent, &lead->reader);
     return true;
+}
+
+/* gzip removes the original when it is done. Until then, each look would decompress it all again. */
+static bool is_being_compressed(const struct scout *scout, const struct sighting *sighting)
+{
+    const char *extension = strrchr(sighting->path, '.');
+    if (!extension || strcmp(extension, ".gz") != 0 || scout_is_settled(scout, sighting->stamp))
+        return false;
+    char *original = slice_to_string((struct slice){sighting->path, (size_t)(extension - sighting->path)});
+    bool exists = path_exists(original);
+    free(original);
+    return exists;
 }
 
 /* A neighbour's name alone does not make it input: the file must have been rotated. */
@@ -250,9 +272,12 @@ static bool examine(struct scout *scout, struct sighting *sighting, struct lead 
         return !scout_is_settled(scout, sighting->stamp) || reader_check_whole(&lead->reader, error);
     switch (likeness) {
     case LIKENESS_SAME:
-        return has_more(scout, sighting, lead, wanted, error);
     case LIKENESS_PARTIAL:
-        sighting->dismissed = true;
+        if (likeness == LIKENESS_SAME && lead->follows->part != PART_IGNORED &&
+            !has_more(scout, lead, wanted, error))
+            return false;
+        if (!*wanted)
+            dismiss(sighting, lead->follows);
         return true;
     case LIKENESS_CHANGED:
         return error_set(error, ERROR_STATE,
@@ -277,7 +302,8 @@ bool scout_lead(struct scout *scout, const struct reader *reading, struct lead *
     uint64_t busy_inode = reader_is_open(reading) ? reader_stamp(reading).inode : 0;
     for (*lead = (struct lead){0}; scout->next < scout->sightings.count;) {
         struct sighting *sighting = &scout->sightings.items[scout->next];
-        if (sighting->dismissed || sighting->stamp.inode == busy_inode) {
+        if (sighting->dismissed || sighting->stamp.inode == busy_inode ||
+            (sighting->is_neighbour && is_being_compressed(scout, sighting))) {
             scout_pass(scout);
             continue;
         }

@@ -1,0 +1,141 @@
+#include "unit.h"
+
+#include <inttypes.h>
+
+#include "source/cutter.h"
+#include "source/pattern.h"
+#include "source/plan.h"
+#include "source/receipts.h"
+
+/* Each record that comes of `input` read in pieces of up to `most_bytes`, with its kind and offset. */
+static char *cut_in_pieces(const struct framing *framing, struct slice input, size_t most_bytes,
+                           uint64_t *seed)
+{
+    struct cutter cutter = {0};
+    struct chunk chunk = {0};
+    struct position position = {0};
+    struct buffer report = {0};
+    for (size_t fed = 0; fed < input.length;) {
+        size_t piece = 1 + random_next(seed) % most_bytes;
+        piece = piece < input.length - fed ? piece : input.length - fed;
+        buffer_append(&cutter.held, input.data + fed, piece);
+        fed += piece;
+        enum sequel sequel = fed < input.length ? SEQUEL_MORE : SEQUEL_BREAK;
+        for (; cutter_cut(&cutter, framing, sequel, &position, &chunk); chunk_clear(&chunk)) {
+            for (size_t at = 0, length; at < chunk.bytes.length; at += length) {
+                const char *record = chunk.bytes.data + at;
+                length = framing_cut_record(framing, (struct slice){record, chunk.bytes.length - at});
+                buffer_printf(&report, "%d %" PRIu64 " %.*s\n", chunk.kind, chunk.start.offset + at,
+                              (int)length, record);
+            }
+        }
+        assert_true(cutter.held.length <= framing->max_record_bytes + TOO_LONG_HEAD_BYTES);
+    }
+    assert_int_equal(position.offset, input.length);
+    cutter_free(&cutter);
+    chunk_free(&chunk);
+    return buffer_string(&report);
+}
+
+static void cuts_do_not_depend_on_how_the_bytes_were_read(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"a", "bcdefghij", ",", "\"", "\n", "\r\n"};
+    for (uint64_t round = 0; round < 2000; round++) {
+        uint64_t seed = round;
+        struct framing framing = {.quoted = round % 2, .max_record_bytes = 8 + random_next(&seed) % 40};
+        struct buffer input = {0};
+        for (int i = 0; i < 100; i++)
+            buffer_append_string(&input, pieces[random_next(&seed) % COUNT_OF(pieces)]);
+        for (uint64_t left = round % 10 ? 0 : 3000; left > 0; left--)
+            buffer_append_byte(&input, left == round ? '\n' : 'x');
+        char *slowly = cut_in_pieces(&framing, buffer_slice(&input), 1, &seed);
+        char *quickly = cut_in_pieces(&framing, buffer_slice(&input), 500, &seed);
+        if (strcmp(slowly, quickly) != 0)
+            fail_msg("seed %" PRIu64 ":\n%s\n%s", round, slowly, quickly);
+        free(slowly);
+        free(quickly);
+        buffer_free(&input);
+    }
+}
+
+static void rotated_names_are_told_from_others(void **state)
+{
+    (void)state;
+    static const char *const rotated[] = {"app.log.1",        "logs/app.log.12.gz", "app.log.gz",
+                                          "app.log-20250418", "app-2025-04-18.log", "app.1.log.gz"};
+    static const char *const others[] = {"app.log",    "app.log.bak", "app.log.1.tmp", "app2.log",
+                                         "app-eu.log", "app.log.",    "my-app.log.1",  ".log"};
+    for (size_t i = 0; i < COUNT_OF(rotated); i++)
+        assert_true(path_is_rotation(rotated[i], "/var/log/app.log"));
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(path_is_rotation(others[i], "/var/log/app.log"));
+}
+
+/* Few buckets, so that chains are long and run into receipts that have been overwritten. */
+static uint64_t crowded_key(uint64_t number)
+{
+    return number * RECEIPT_COUNT + number % 1000;
+}
+
+static void exactly_the_latest_receipts_are_kept_and_restored(void **state)
+{
+    (void)state;
+    const uint64_t issued = 2 * RECEIPT_COUNT + 7;
+    struct receipts receipts = {0}, restored = {0};
+    for (uint64_t number = 0; number < issued; number++)
+        receipts_add(&receipts, (struct receipt){crowded_key(number), number});
+    struct buffer saved = {0};
+    receipts_save(&receipts, RECEIPT_COUNT, &saved);
+    assert_true(receipts_load(&restored, buffer_slice(&saved)));
+    for (uint64_t number = 0; number <= issued; number++) {
+        bool kept = number < issued && number + RECEIPT_COUNT >= issued;
+        const struct receipt *found = receipts_find(&restored, crowded_key(number));
+        assert_int_equal(receipts_find(&receipts, crowded_key(number)) != NULL, kept);
+        assert_int_equal(found ? found->body : UINT64_MAX, kept ? number : UINT64_MAX);
+    }
+    buffer_free(&saved);
+    receipts_free(&receipts);
+    receipts_free(&restored);
+}
+
+static void a_plan_forgets_only_files_that_are_long_gone(void **state)
+{
+    (void)state;
+    struct plan plan = {0};
+    for (uint64_t part = 1; part <= 1000; part++)
+        plan_add(&plan, (struct extent){.part = part, .present = part == 3, .continued = part >= 898});
+    plan_forget(&plan, 900);
+    assert_int_equal(plan_at(&plan, (struct position){0})->part, 3);
+    assert_int_equal(plan_at(&plan, (struct position){.part = 3, .closed = true})->part, 900 - 256);
+    assert_int_equal(plan_at(&plan, (struct position){.part = 898})->part, 900);
+    plan_free(&plan);
+}
+
+static void a_plan_that_is_cut_short_is_malformed(void **state)
+{
+    (void)state;
+    struct plan plan = {0};
+    struct buffer saved = {0};
+    plan_add(&plan, (struct extent){.part = 1, .name = string_copy("a.jsonl"), .to = 100000});
+    plan_save(&plan, &saved);
+    for (size_t length = 0; length <= saved.length; length++) {
+        plan_free(&plan);
+        assert_int_equal(plan_load(&plan, (struct slice){saved.data, length}), length == saved.length);
+    }
+    assert_int_equal(plan_last(&plan)->to, 100000);
+    plan_free(&plan);
+    buffer_free(&saved);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cuts_do_not_depend_on_how_the_bytes_were_read),
+        cmocka_unit_test(rotated_names_are_told_from_others),
+        cmocka_unit_test(exactly_the_latest_receipts_are_kept_and_restored),
+        cmocka_unit_test(a_plan_forgets_only_files_that_are_long_gone),
+        cmocka_unit_test(a_plan_that_is_cut_short_is_malformed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
