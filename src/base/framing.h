@@ -15,8 +15,9 @@
 #define USUAL_DELIMITERS ",;\t"
 
 struct framing {
-    bool quoted;    /* CSV. */
-    char delimiter; /* Of quoted cells; 0 for any of the usual ones. */
+    bool quoted;     /* CSV. */
+    bool has_header; /* A file's first row says what the columns of the rest are. */
+    char delimiter;  /* Of quoted cells; 0 for any of the usual ones. */
     size_t max_record_bytes;
 };
 

@@ -37,6 +37,7 @@ struct framing decoder_framing(const struct decoder *decoder)
 {
     return (struct framing){
         .quoted = decoder->kind->quoted,
+        .has_header = decoder->kind->quoted && decoder->format->fields.count == 0,
         .delimiter = decoder->format->delimiter,
         .max_record_bytes = (size_t)decoder->format->max_record_bytes,
     };

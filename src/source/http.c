@@ -9,6 +9,7 @@
 
 struct http_source {
     struct source source;
+    const char *token; /* Or NULL. */
     struct endpoint *endpoint;
     struct receipts receipts;
     struct position position;
@@ -22,7 +23,14 @@ static bool http_create(struct source *source, struct error *error)
         return error_set(error, ERROR_USAGE,
                          "an http source has no end, so source.at_end can only be \"follow\"; to finish the "
                          "job, run it with --drain and send it SIGTERM");
-    return settings->token_env || settings->allow_anonymous || host_is_loopback(settings->host) ||
+    const char *token = ((struct http_source *)source)->token =
+        settings->token_env ? getenv(settings->token_env) : NULL;
+    if (settings->token_env && (!token || !*token))
+        return error_set(error, ERROR_USAGE,
+                         "source.token_env names the environment variable %s, which is %s; set it to the "
+                         "token that senders must bear",
+                         settings->token_env, token ? "empty" : "not set");
+    return token || settings->allow_anonymous || host_is_loopback(settings->host) ||
            error_set(error, ERROR_USAGE,
                      "anyone who can reach %s could send records, because it is not a loopback address and "
                      "has no token; set source.token_env to the name of a variable that holds one, or set "
@@ -53,14 +61,8 @@ static bool http_start(struct source *source, const struct position *positions, 
 {
     struct http_source *http = (struct http_source *)source;
     const struct source_settings *settings = source->options.settings;
-    const char *token = settings->token_env ? getenv(settings->token_env) : NULL;
-    if (settings->token_env && (!token || !*token))
-        return error_set(error, ERROR_USAGE,
-                         "source.token_env names the environment variable %s, which is %s; set it to the "
-                         "token that senders must bear",
-                         settings->token_env, token ? "empty" : "not set");
     http->position = only_position(positions, count);
-    if (!endpoint_open(&source->options, token, &http->endpoint, error))
+    if (!endpoint_open(&source->options, http->token, &http->endpoint, error))
         return false;
     log_info("listening for POSTed lines on http://%s/", settings->name);
     return true;

@@ -201,11 +201,7 @@ bool recipe_parse(const struct source_settings *settings, struct recipe **recipe
 {
     const struct pairs *fields = &settings->fields;
     *recipe = memory_zeroed(1, sizeof **recipe);
-    **recipe = (struct recipe){settings, memory_zeroed(fields->count + 1, sizeof(struct field))};
-    if (fields->count == 0)
-        return error_set(
-            error, ERROR_USAGE,
-            "a generator needs source.fields, such as {\"uid\": \"int(0, 2)\", \"ts\": \"now()\"}");
+    **recipe = (struct recipe){settings, memory_zeroed(fields->count, sizeof(struct field))};
     for (size_t i = 0; i < fields->count; i++) {
         struct field *field = &(*recipe)->fields[i];
         buffer_append_byte(&field->label, i ? ',' : '{');

@@ -139,12 +139,20 @@ enum likeness {
     LIKENESS_SAME,
 };
 
+static bool is_listed(const struct scout *scout, const char *path)
+{
+    for (size_t i = 0; i < scout->sightings.count; i++)
+        if (strcmp(scout->sightings.items[i].path, path) == 0)
+            return true;
+    return false;
+}
+
 /* Two files of a glob that are there side by side are both read, even if they are alike. */
 static bool is_twin(const struct scout *scout, struct extent *extent, const char *path)
 {
     const char *original = scout_path(scout, extent);
     return scout->pattern.is_glob && strcmp(original, path) != 0 && !path_is_rotation(path, original) &&
-           is_in_place(scout, extent, original);
+           is_listed(scout, original) && is_in_place(scout, extent, original);
 }
 
 static bool is_partial_copy(const struct scout *scout, const struct extent *extent,
@@ -214,7 +222,7 @@ static bool can_go_back_to(const struct scout *scout, const struct extent *exten
                            const struct reader *reader)
 {
     const struct extent *last = plan_last(scout->plan);
-    if (!scout->options->framing.quoted || extent == last ||
+    if (!scout->options->framing.has_header || extent == last ||
         fingerprint_starts(&last->fingerprint, PREFIX_LINE, reader))
         return true;
     log_warning("gap in the input: what was added to %s after byte %" PRIu64 " is not read, because a file "

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from events import START_MS, await_count, events, numbers
-from harness import to_bytes
+from harness import GrowthWatcher, to_bytes
 
 LONG_AGO_S = 1_600_000_000
 
@@ -199,6 +199,41 @@ def test_rows_added_to_an_earlier_csv_file_are_never_read_under_another_header(w
     work.append("in/a.csv", csv_rows(2, 3, header=""))
     assert "gap in the input" in job.run().stderr
     assert numbers(job) == [0, 1]
+
+
+def test_a_glob_pointed_at_a_copy_of_its_files_reads_only_what_is_new(work):
+    work.write("old/a.jsonl", events(0, 2))
+    file_job(work, "old/*", at_end="pause").run()
+    shutil.copytree(work / "old", work / "new")
+    work.write("new/b.jsonl", events(2, 4))
+    job = file_job(work, "new/*", at_end="pause")
+    job.run()
+    assert numbers(job) == [0, 1, 2, 3]
+
+
+def test_kills_change_no_byte_of_a_glob_whose_watermark_moves_with_each_file(work, rng):
+    for index in range(20):
+        lines = events(index * 1500, index * 1500 + 2500)
+        rng.shuffle(lines)
+        content = to_bytes([*lines, "oops"])[:-1]
+        work.write(f"in/{index:02}.jsonl" + ".gz" * (index % 2), compressed(content) if index % 2 else content)
+    settings = {
+        "source": {"type": "file", "path": "../in/*"},
+        "watermark": {"type": "per_file", "delay": "500ms"},
+        "window": {"type": "tumbling", "size": "1ms"},
+        "state": {"dir": "state", "checkpoint_interval": "2ms"},
+    }
+    unbroken, job = work.job("unbroken", **settings), work.job("killed", **settings)
+    unbroken.run()
+    kills = 0
+    with GrowthWatcher([job.file("rejected")]):
+        for size in sorted(rng.sample(range(unbroken.file().stat().st_size), 6)):
+            process = job.start()
+            process.wait_until(lambda size=size: job.file().exists() and job.file().stat().st_size > size, poll_s=0.001)
+            kills += process.kill()
+        job.run()
+    assert kills > 0
+    assert job.contents() == unbroken.contents()
 
 
 @pytest.mark.parametrize("name", ["input.jsonl", "input.jsonl.gz"])

@@ -2,13 +2,14 @@
 
 import contextlib
 import http.client
+import re
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from events import await_count, events, numbers
+from events import START_MS, await_count, events, numbers
 from harness import TIMEOUT_S, Feeder, GrowthWatcher, free_port, to_bytes, wait_until
 
 
@@ -106,12 +107,9 @@ def test_no_acknowledgement_is_sent_before_the_journal_is_synced(work):
     assert server.post(events(0, 1)).status == 200
     process.kill()
     tracer.wait(None)
-    lines = trace.read_text().splitlines()
-    written, synced, answered = (
-        next(number for number, line in enumerate(lines) if all(word in line for word in words))
-        for words in [("write", "journal", "ts"), ("sync(", "journal"), ("HTTP/1.1 200",)]
-    )
-    assert written < synced < answered
+    before_answer, answer, _ = trace.read_text().partition("HTTP/1.1 200")
+    assert answer
+    assert re.search(rf"write\w*\((\d+<[^>]*journal[^>]*>)[^\n]*{START_MS}.*sync\(\1\)", before_answer, re.DOTALL)
 
 
 def test_bodies_are_never_joined_and_bad_lines_cost_only_themselves(work):
@@ -119,9 +117,10 @@ def test_bodies_are_never_joined_and_bad_lines_cost_only_themselves(work):
     process = server.start()
     assert server.post(to_bytes(events(0, 1))[:-1]).status == 200
     assert server.post("").status == 200
-    assert server.post([*events(1, 2), "oops", "x" * 5000, *events(2, 3)], chunked=True).status == 200
+    assert server.post("\ufeff" + to_bytes(events(1, 2)).decode().replace("\n", "\r\n")).status == 200
+    assert server.post([*events(2, 3), "oops", "x" * 5000, *events(3, 4)], chunked=True).status == 200
     process.stop()
-    assert numbers(server.job) == [0, 1, 2]
+    assert numbers(server.job) == [0, 1, 2, 3]
     assert [row["record"][:4] for row in server.job.rejected()] == ["oops", "xxxx"]
 
 

@@ -77,7 +77,7 @@ def test_files_rotated_while_the_job_was_down_are_read_in_order_but_older_ones_a
     assert numbers(job) == list(range(10, log.count))
 
 
-@pytest.mark.parametrize("mode", ["create", "copytruncate", "create compress delaycompress"])
+@pytest.mark.parametrize("mode", ["nocreate", "copytruncate", "nocreate compress delaycompress"])
 def test_rotation_under_a_busy_writer_and_kills_repeats_nothing(work, rng, mode):
     log = Log(work, mode)
     job = log.job(state={"dir": "state", "checkpoint_interval": "20ms"})
