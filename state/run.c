@@ -24,10 +24,18 @@ static inline struct slice take_bytes(struct unpacker *in)
     return bytes;
 }
 
+static inline uint64_t take_tally(struct unpacker *in)
+{
+    if (UNLIKELY(in->left == 0 || in->next[0] > INT8_MAX))
+        return unpack_unsigned(in);
+    in->left--;
+    return *in->next++;
+}
+
 bool record_unpack(struct unpacker *page, struct record *record)
 {
     record->key = take_bytes(page);
-    record->tally = unpack_unsigned(page);
+    record->tally = take_tally(page);
     record->value = take_bytes(page);
     return !page->failed;
 }

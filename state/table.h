@@ -126,9 +126,15 @@ static inline void table_prefetch(const struct table *table, uint64_t hash)
     __builtin_prefetch(&table->slots[hash & table->mask]);
 }
 
-/* Fetches the cache lines of the start and the end of an entry. */
+/* Where an entry with this hash is likely to be, or else 0. It does not branch on what it reads. */
+static inline uint32_t table_guess(const struct table *table, uint64_t hash)
+{
+    const struct table_slot *slot = &table->slots[hash & table->mask];
+    slot = &table->slots[(hash + (slot->hash != (uint32_t)hash)) & table->mask];
+    return (slot->position - 1) & -(uint32_t)((slot->position != 0) & (slot->hash == (uint32_t)hash));
+}
+
 static inline void table_prefetch_entry(const struct table *table, size_t index)
 {
-    __builtin_prefetch(table_entry(table, index));
-    __builtin_prefetch((const char *)table_entry(table, index + 1) - 1);
+    memory_prefetch(table_entry(table, index), table->entry_bytes);
 }

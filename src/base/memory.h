@@ -20,6 +20,13 @@ NEVER_NULL void *memory_resize(void *pointer, size_t count, size_t size);
 /* Makes room for `needed` elements in an array that grows by doubling. */
 NEVER_NULL void *memory_grow(void *array, size_t *capacity, size_t needed, size_t size);
 
+/* Fetches the cache lines at both ends of an object. */
+static inline void memory_prefetch(const void *object, size_t size)
+{
+    __builtin_prefetch(object);
+    __builtin_prefetch((const char *)object + size - 1);
+}
+
 /* NULL for NULL. */
 char *string_copy(const char *string);
 NEVER_NULL PRINTF_LIKE(1) char *string_format(const char *format, ...);

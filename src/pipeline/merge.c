@@ -4,10 +4,6 @@
 
 #include "pipeline/screen.h"
 
-enum {
-    PREFETCH_DISTANCE = 12
-};
-
 /* One partition's turn at the front of the stream. */
 struct turn {
     struct partition *partition; /* NULL if none is active. */
@@ -154,9 +150,9 @@ static bool take_records(struct merge *merge, const struct turn *turn, struct ba
 
     while (index < end) {
         const struct record *record = &batch->records[index];
-        if (windows && index + PREFETCH_DISTANCE < batch->count &&
-            record[PREFETCH_DISTANCE].verdict == RECORD_KEPT)
-            windows_prefetch(windows, &record[PREFETCH_DISTANCE].event);
+        if (windows && index + WINDOWS_PREFETCH_DISTANCE < batch->count &&
+            record[WINDOWS_PREFETCH_DISTANCE].verdict == RECORD_KEPT)
+            windows_prefetch(windows, &record[WINDOWS_PREFETCH_DISTANCE].event);
         if (UNLIKELY(screening) && !(cleared && index == first) && is_suspect(merge, partition, record))
             break;
         ok = router_take(merge->router, batch, index, undelayed_ms, error);

@@ -122,11 +122,18 @@ static bool aligned_add(struct windows *windows, const struct event *event, uint
     return slices_add(&aligned->slices, slice, event, arrival, error);
 }
 
-static void aligned_prefetch(struct windows *windows, const struct event *event)
+static void aligned_prefetch(struct windows *windows)
 {
-    struct cached_slice *slice = slices_find(&aligned_of(windows)->slices, event->time_ms);
-    if (slice)
-        table_prefetch(&slice->table, event->hash);
+    const struct slices *slices = &aligned_of(windows)->slices;
+    if (slices->count == 0)
+        return;
+    struct hint *hint = windows_hint(windows, 0);
+    hint->index = (uint32_t)slices_nearest(slices, hint->time_ms);
+    table_prefetch(&slices->cached[hint->index]->table, hint->hash);
+
+    hint = windows_hint(windows, WINDOWS_PREFETCH_DISTANCE / 2);
+    const struct table *table = &slices->cached[hint->index < slices->count ? hint->index : 0]->table;
+    table_prefetch_entry(table, table_guess(table, hint->hash));
 }
 
 /* A slice is needed until its last window closes, and until it has been taken out of the totals. */

@@ -9,6 +9,14 @@
 
 #define NO_WINDOW ((struct span){TIME_END, TIME_END})
 
+/* An event on its way. Each pointer that leads to its accumulator is a cache miss, so they are fetched in
+ * stages, a few events apart. What a stage leaves for the next may have gone stale. */
+struct hint {
+    int64_t time_ms;
+    uint32_t hash;
+    uint32_t index; /* Of a cached slice or key. */
+};
+
 /* The first member of each kind's own state. */
 struct windows {
     const struct window_kind *kind;
@@ -22,6 +30,9 @@ struct windows {
     int64_t watermark_ms; /* Within HORIZON_MS of 1970. */
     int64_t reach_ms;     /* Checkpointed. Nothing in the store ends after it. */
 
+    struct hint hints[WINDOWS_PREFETCH_DISTANCE];
+    size_t hint_count;
+
     struct value *values; /* These two hold the row being emitted. */
     struct arena texts;
 };
@@ -32,7 +43,7 @@ struct window_kind {
     void (*close)(struct windows *windows);
     bool (*add)(struct windows *windows, const struct event *event, uint64_t arrival, struct outcome *outcome,
                 struct error *error);
-    void (*prefetch)(struct windows *windows, const struct event *event);
+    void (*prefetch)(struct windows *windows); /* A hint has just come. */
     /* The watermark has just moved on from `before_ms`. */
     bool (*advance)(struct windows *windows, int64_t before_ms, struct error *error);
     bool (*fire_early)(struct windows *windows, struct error *error);
@@ -44,6 +55,12 @@ struct window_kind {
 };
 
 extern const struct window_kind aligned_kind, session_kind;
+
+/* The hint that came so many before the newest. */
+static inline struct hint *windows_hint(struct windows *windows, size_t age)
+{
+    return &windows->hints[(windows->hint_count - age) % WINDOWS_PREFETCH_DISTANCE];
+}
 
 /* Windows that end at or before this are due. */
 static inline int64_t windows_due_by(const struct windows *windows)

@@ -3,6 +3,10 @@
 #include "state/sort.h"
 #include "window/cold_scan.h"
 
+enum {
+    MOST_PREFETCHED = 64
+};
+
 struct sessions {
     struct windows windows;
     struct session_cache cache;
@@ -108,9 +112,36 @@ static bool sessions_add(struct windows *windows, const struct event *event, uin
            session_cache_trim(cache, key, error);
 }
 
-static void sessions_prefetch(struct windows *windows, const struct event *event)
+/* The key that a hint is likely for, if that has sessions. */
+static inline const struct session_key *hinted_key(const struct table *table, const struct hint *hint)
 {
-    table_prefetch(&cache_of(windows)->table, event->hash);
+    const struct session_key *key = hint->index < table->count ? table_value(table, hint->index) : NULL;
+    return key && key->count > 0 ? key : NULL;
+}
+
+static void sessions_prefetch(struct windows *windows)
+{
+    const size_t stage = WINDOWS_PREFETCH_DISTANCE / 4;
+    const struct session_cache *cache = cache_of(windows);
+    table_prefetch(&cache->table, windows_hint(windows, 0)->hash);
+
+    struct hint *hint = windows_hint(windows, stage);
+    hint->index = table_guess(&cache->table, hint->hash);
+    table_prefetch_entry(&cache->table, hint->index);
+
+    const struct session_key *key = hinted_key(&cache->table, windows_hint(windows, 2 * stage));
+    if (key) {
+        __builtin_prefetch(&key->sessions[key->count / 2]);
+        memory_prefetch(key->sessions, key->count * sizeof *key->sessions);
+    }
+    hint = windows_hint(windows, 3 * stage);
+    key = hinted_key(&cache->table, hint);
+    if (key) {
+        size_t index = session_key_search(key, hint->time_ms);
+        const struct session_body *body = key->sessions[index - (index == key->count)].body;
+        if (body)
+            memory_prefetch(body, cache->body_bytes);
+    }
 }
 
 static bool is_wanted(const struct sweep *sweep, struct slice key, const struct session *session)
@@ -131,6 +162,7 @@ static bool pick_from_key(struct sweep *sweep, size_t index)
             break;
         if (!session->body || !is_wanted(sweep, bytes, session))
             continue;
+        memory_prefetch(session->body, sweep->cache->body_bytes);
         sweep->picks = memory_grow(sweep->picks, &sweep->capacity, sweep->count + 1, sizeof *sweep->picks);
         sweep->picks[sweep->count++] = (struct pick){session->span.end_ms, bytes, session};
     }
@@ -208,6 +240,14 @@ static bool finish_sweep(struct sweep *sweep, bool with_cold, int64_t *left_ms, 
     return ok;
 }
 
+/* Their misses then overlap. */
+static void prefetch_keys(const struct table *table, const struct timer_list *rung)
+{
+    size_t count = rung->count < MOST_PREFETCHED ? rung->count : MOST_PREFETCHED;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(((const struct session_key *)table_value(table, rung->items[i].owner))->sessions);
+}
+
 static bool sessions_advance(struct windows *windows, int64_t before_ms, struct error *error)
 {
     struct session_cache *cache = cache_of(windows);
@@ -221,6 +261,7 @@ static bool sessions_advance(struct windows *windows, int64_t before_ms, struct 
                           .until_ms = windows_due_by(windows),
                           .starts_before_ms = TIME_END};
     size_t key_count = 0;
+    prefetch_keys(&cache->table, rung);
     for (size_t i = 0; i < rung->count; i++) {
         struct timer timer = rung->items[i];
         struct session_key *key = table_value(&cache->table, timer.owner);

@@ -44,20 +44,23 @@ static inline size_t slices_count_by(const struct slices *slices, int64_t time_m
     return (size_t)(low - slices->cached) + ((*low)->span.start_ms <= time_ms);
 }
 
-/* The cached slice that holds this time, or NULL. */
-static inline struct cached_slice *slices_find(const struct slices *slices, int64_t time_ms)
+/* The index of the last cached slice that starts by this time, or else 0. The cache is not empty. */
+static inline size_t slices_nearest(const struct slices *slices, int64_t time_ms)
 {
-    if (UNLIKELY(slices->count == 0))
-        return NULL;
     /* Most events fall in one of the newest two, and no branch could predict which. */
     size_t at = slices->count - 1;
     at -= (at > 0) & (time_ms < slices->cached[at]->span.start_ms);
-    if (UNLIKELY(time_ms < slices->cached[at]->span.start_ms)) {
-        at = slices_count_by(slices, time_ms);
-        if (at-- == 0)
-            return NULL;
-    }
-    return time_ms < slices->cached[at]->span.end_ms ? slices->cached[at] : NULL;
+    if (LIKELY(time_ms >= slices->cached[at]->span.start_ms))
+        return at;
+    at = slices_count_by(slices, time_ms);
+    return at - (at > 0);
+}
+
+/* The cached slice that holds this time, or NULL. */
+static inline struct cached_slice *slices_find(const struct slices *slices, int64_t time_ms)
+{
+    struct cached_slice *slice = slices->count ? slices->cached[slices_nearest(slices, time_ms)] : NULL;
+    return slice && span_holds(slice->span, time_ms) ? slice : NULL;
 }
 
 /* Finds or makes the slice for a time that lies in some window. An event must be added to it next. */

@@ -80,7 +80,9 @@ bool windows_add(struct windows *windows, const struct event *event, uint64_t ar
 
 void windows_prefetch(struct windows *windows, const struct event *event)
 {
-    windows->kind->prefetch(windows, event);
+    windows->hint_count++;
+    *windows_hint(windows, 0) = (struct hint){.time_ms = event->time_ms, .hash = (uint32_t)event->hash};
+    windows->kind->prefetch(windows);
 }
 
 bool windows_advance(struct windows *windows, int64_t watermark_ms, struct error *error)

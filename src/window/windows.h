@@ -48,7 +48,11 @@ struct outcome {
 bool windows_add(struct windows *windows, const struct event *event, uint64_t arrival,
                  struct outcome *outcome, struct error *error);
 
-/* A hint that this event will be added soon. */
+enum {
+    WINDOWS_PREFETCH_DISTANCE = 16
+};
+
+/* A hint that this event will be added about so many events from now. */
 void windows_prefetch(struct windows *windows, const struct event *event);
 
 /* Moves the watermark forward, firing what falls due. Very cheap when nothing does. */
