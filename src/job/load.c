@@ -95,6 +95,11 @@ static bool read_scalar(const struct place *place, const cJSON *given, cJSON **s
         return refuse_value(place, given, error);
     if (!expand(place, written, &text, error))
         return false;
+    /* A time format says for itself what is wrong with it. */
+    bool reads_time = setting->kind == SETTING_TIME_READ;
+    if ((reads_time || setting->kind == SETTING_TIME_PRINTED) &&
+        !time_format_parse(text, reads_time, &value.time_format, error))
+        return error_wrap(error, "%s", job_setting_name(place->job, place->path));
     if (!scalar_parse(setting, text, &value))
         return refuse_value(place, given, error);
     *spelt = scalar_spell(setting, &value, written);

@@ -31,6 +31,9 @@ static bool check_window(const struct job *job, struct error *error)
     bool sized = window->size_ms != DURATION_UNSET;
     if (window->type == WINDOW_NONE)
         return check_no_window(job, error);
+    if (window->type == WINDOW_SESSION && has(job, "top"))
+        return refuse(error,
+                      "top ranks the keys of a window, but a session has only one; use having instead");
     if (window->calendar != CALENDAR_NONE && (sized || window->offset_ms != 0))
         return refuse(error, "window.calendar takes its bounds from the timezone; remove window.%s",
                       sized ? "size" : "offset");

@@ -84,6 +84,16 @@ def test_having_and_top_agree_with_sorting(work, rng):
     assert job.counters()["results"] == len(expected)
 
 
+def test_having_may_change_unless_it_changes_what_the_state_holds(work):
+    work.write("input.jsonl", REQUESTS)
+    source = {"type": "file", "path": "input.jsonl", "at_end": "pause"}
+    job = work.job(source=source, window=WINDOW, having="max(ms) > 100")
+    job.run()
+    assert "other aggregates" in job.change(having="min(ms) > 0").run(code=3).stderr
+    job.change(source=source | {"at_end": "finish"}, having="max(ms) > 20 and count() > 1").run()
+    assert without_bounds(job.rows()) == [{"count": 4}]
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -93,6 +103,8 @@ def test_having_and_top_agree_with_sorting(work, rng):
         ({"aggregates": {"total": "ms + 1"}}, ["aggregates.total", "inside an aggregate"]),
         ({"having": "cuont > 1"}, ["having", 'did you mean "count"']),
         ({"output": {"type": "stdout", "template": "${count"}}, ["output.template", "column 8"]),
+        ({"window": {"type": "session", "gap": "1s"}, "top": {"n": 1, "by": "count"}}, ["top", "use having"]),
+        ({"time": {"field": "ts", "format": "%b %e %T"}}, ["time.format", "has no year"]),
         ({"timezone": "Europe/Berlim"}, ["timezone", "Europe/Berlim"]),
         ({"time": {"field": "ts", "format": "yyyy-MM-dd"}}, ["time.format", "%Y-%m-%d"]),
     ],
@@ -100,7 +112,7 @@ def test_having_and_top_agree_with_sorting(work, rng):
 )
 def test_a_mistake_is_refused_before_anything_is_written(work, settings, words):
     work.write("input.jsonl", REQUESTS)
-    stderr = work.job(window=WINDOW, **settings).run(code=2).stderr
+    stderr = work.job(**{"window": WINDOW} | settings).run(code=2).stderr
     assert [word for word in words if word not in stderr] == []
     assert sorted(path.name for path in work.path.iterdir()) == ["input.jsonl", "job.json"]
 
