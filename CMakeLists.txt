@@ -56,6 +56,8 @@ file(GLOB WMCTL_SOURCES CONFIGURE_DEPENDS tools/wmctl/*.c)
 add_executable(wmctl ${WMCTL_SOURCES})
 target_link_libraries(wmctl PRIVATE engine)
 install(TARGETS wmctl)
+install(FILES docs/man/wmctl.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES docs/completion/wmctl.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME wmctl)
 
 add_executable(bench_orders EXCLUDE_FROM_ALL tools/bench/orders.c)
 add_executable(bench_kafka_peer EXCLUDE_FROM_ALL tools/bench/kafka_peer.c)

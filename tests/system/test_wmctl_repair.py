@@ -112,6 +112,36 @@ def test_journalled_input_is_read_again_after_each_rewind(work):
     assert (job.rows(), job.counters()) == (reference.rows(), reference.counters())
 
 
+def test_a_followed_file_is_verified_through_truncation_and_rewound_without_it(work):
+    work.write("input.jsonl", HEALTHY)
+    job = work.job(**SETTINGS | {"source": PAUSED | {"at_end": "follow"}, "late": None})
+    process = job.start("--set", "state.checkpoint_interval=20ms", "--set", "state.retain=100")
+    process.wait_until(lambda: job.has_checkpointed(len(HEALTHY)))
+    good = job.checkpoint_ids()[-1]
+    work.write("input.jsonl", POISONED)
+    process.wait_until(lambda: job.has_checkpointed(len(HEALTHY + POISONED)))
+    job.wmctl("verify", "--all")
+    process.stop()
+
+    (work / "input.jsonl").unlink()
+    job.change(watermark=GUARDED).wmctl("rewind", good)
+    process = job.start("--drain")
+    process.wait_until(lambda: job.has_checkpointed(len(HEALTHY + POISONED)))
+    process.stop()
+    assert job.rows() == unbroken(work, HEALTHY + POISONED, watermark=GUARDED).rows()
+
+
+def test_rewind_cuts_back_a_series_of_rolled_files(work):
+    output = {"type": "file", "path": "out.jsonl", "roll": {"size": "1KiB"}}
+    job, good = poison(work, output=output)
+    job.wmctl("rewind", good)
+    job.change(watermark=GUARDED).run(*FINISH)
+    reference = unbroken(work, HEALTHY + POISONED, watermark=GUARDED, output=output)
+    ours, theirs = ({path.name: path.read_bytes() for path in one.directory.glob("out.*.jsonl")} for one in (job, reference))
+    assert ours == theirs
+    assert len(ours) > 3
+
+
 def test_a_finished_job_can_be_rewound_to_its_start(work):
     job, _ = poison(work, output={"type": "file", "path": "out.csv", "format": "csv"})
     job.run(*FINISH)
@@ -143,6 +173,17 @@ def test_rewinding_a_copy_leaves_the_original_alone(work, copied):
     copy.run(*FINISH)
     assert original.contents() == before
     assert copy.contents() == unbroken(work, HEALTHY + POISONED, watermark=GUARDED).contents()
+
+
+@pytest.mark.parametrize("path", ["{work}/job/out.jsonl", "${{OUT}}"])
+def test_rewind_leaves_an_output_that_it_cannot_vouch_for_to_the_job(work, monkeypatch, path):
+    monkeypatch.setenv("OUT", "out.jsonl")
+    job, good = poison(work, output={"type": "file", "path": path.format(work=work.path)})
+    before = work.read("job/out.jsonl")
+    shutil.copytree(job.state, work / "state")
+    shutil.copy(work / "job/input.jsonl", work.path)
+    assert "cuts them back when it starts" in work.wmctl("rewind", "state", good).stdout
+    assert work.read("job/out.jsonl") == before != b""
 
 
 def test_rewind_cuts_the_outputs_where_they_are_now(work):
@@ -244,6 +285,7 @@ def test_a_backup_restored_in_place_writes_no_line_twice(work):
         ({"window": {"type": "session", "gap": "4s"}}, ["window.type", "sliding", "session"]),
         ({"key": ["ts"]}, ["key", "k", "ts"]),
         ({"aggregates": {"count": "sum(k)"}}, ["aggregates", "count()", "sum(k)"]),
+        ({"having": "sum(k) > 0"}, ["having", "sum(k)"]),
         ({"time": {"field": "ts", "format": "s"}}, ["time.format", "ms"]),
         ({"source": [PAUSED, PAUSED | {"path": "other.jsonl"}]}, ["source"]),
     ],

@@ -62,13 +62,19 @@ static void write_explanation(const struct view *view, struct buffer *out)
     const struct manifest *manifest = &view->manifest;
     explain_next_window(view->job, &manifest->progress, out);
     const char *advice = remedy(view->job, &manifest->progress);
-    if (is_poisoned(manifest))
+    if (is_poisoned(manifest)) {
         buffer_printf(out,
                       " The watermark is %s ahead of the clock, so a bad time has probably poisoned it. To "
                       "cure that, set watermark.max_jump and use wmctl rewind.",
                       label_span(manifest->progress.watermark_ms - manifest->created_ms).text);
-    else if (advice)
+        return;
+    }
+    if (advice)
         buffer_printf(out, " %s", advice);
+    struct buffer lateness = {0};
+    if (explain_lateness(view->job, &manifest->progress.counters, &manifest->progress.needed_delay_ms, &lateness))
+        buffer_printf(out, " So far %s.", buffer_string(&lateness));
+    buffer_free(&lateness);
 }
 
 static void print_json(const struct view *view, const char *text, int64_t time_ms)

@@ -1,6 +1,7 @@
 #include "outside.h"
 
 #include "format/decoder.h"
+#include "recovery/segments.h"
 #include "sink/sink.h"
 #include "source/source.h"
 
@@ -11,21 +12,21 @@ enum {
 bool outside_misses_output(const struct view *view, enum stream stream)
 {
     const struct sink_settings *sink = &view->job->sinks[stream];
-    return sink->type == SINK_FILE && !view_reaches(view, sink->path);
+    return sink->type == SINK_FILE && !view_reaches(view, sink->name, sink->path);
 }
 
 bool outside_misses_source(const struct view *view, size_t source)
 {
     const struct source_settings *settings = &view->job->sources[source];
-    return settings->type == SOURCE_FILE && !view_reaches(view, settings->path);
+    return settings->type == SOURCE_FILE && !view_reaches(view, settings->name, settings->path);
 }
 
-bool outside_check_outputs(const struct view *view, const struct progress *progress, struct error *error)
+bool outside_check_outputs(const struct view *view, const struct manifest *manifest, struct error *error)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         const struct sink_settings *sink = &view->job->sinks[stream];
         if (sink->type == SINK_FILE && !outside_misses_output(view, stream) &&
-            !sink_check_holds(sink, progress->sinks[stream], true, error))
+            !sink_check_holds(sink, manifest->progress.sinks[stream], true, error))
             return false;
     }
     return true;
@@ -36,33 +37,52 @@ static void ignore_wake(void *context)
     (void)context;
 }
 
-static bool check_source(const struct source_options *options, const struct progress *progress,
-                         const struct partition_progress *partition, struct error *error)
+/* Tells the source what it noted after the checkpoint, such as a rotation, as a restart would. */
+static bool catch_up(const char *directory, const struct manifest *manifest, uint64_t number,
+                     struct source *source, struct position *position, struct error *error)
+{
+    uint64_t start = manifest->progress.notes_from, end;
+    if (!journal_scan(directory, start, manifest->journal_end, &end, error))
+        return false;
+    struct journal_reader *reader = journal_reader_open(directory, start, end);
+    struct journal_entry entry;
+    bool ok = true, found;
+    while (ok && (ok = journal_reader_next(reader, &entry, &found, error)) && found) {
+        if (entry.type != ENTRY_READ || entry.source != number)
+            continue;
+        if (entry.has_chunk)
+            *position = entry.chunk_end;
+        ok = entry.note.length == 0 || source_recall(source, entry.note, error);
+    }
+    journal_reader_close(reader);
+    return ok;
+}
+
+static bool check_source(const struct view *view, const struct manifest *manifest,
+                         const struct partition_progress *partition, struct source_options options,
+                         struct error *error)
 {
     struct source *source;
-    if (!source_create(options, &source, error))
+    options.settings = &view->job->sources[partition->source];
+    if (!source_create(&options, &source, error))
         return false;
-    bool grown;
-    bool ok = source_restore(source, buffer_slice(&progress->sources[partition->source].saved), error) &&
-              source_inspect(source, &partition->position, 1, &grown, error);
+    struct position position = partition->position;
+    bool grown = false;
+    bool ok = source_restore(source, buffer_slice(&manifest->progress.sources[partition->source].saved), error) &&
+              catch_up(view->directory, manifest, partition->source, source, &position, error) &&
+              source_inspect(source, &position, 1, &grown, error);
     source_close(source);
     return ok;
 }
 
-static bool check_sources(const struct view *view, const struct progress *progress,
-                          struct source_options options, struct error *error)
+static bool is_checked(const struct view *view, const struct manifest *manifest, size_t source, enum inputs inputs)
 {
-    for (size_t i = 0; i < progress->partition_count; i++) {
-        const struct partition_progress *partition = &progress->partitions[i];
-        options.settings = &view->job->sources[partition->source];
-        if (options.settings->type == SOURCE_FILE && !outside_misses_source(view, partition->source) &&
-            !check_source(&options, progress, partition, error))
-            return false;
-    }
-    return true;
+    return view->job->sources[source].type == SOURCE_FILE && !outside_misses_source(view, source) &&
+           (inputs == INPUTS_ALL || !manifest->progress.sources[source].journalled);
 }
 
-bool outside_check_sources(const struct view *view, const struct progress *progress, struct error *error)
+bool outside_check_sources(const struct view *view, const struct manifest *manifest, enum inputs inputs,
+                           struct error *error)
 {
     const struct job *job = view->job;
     struct decoder *decoder;
@@ -76,7 +96,12 @@ bool outside_check_sources(const struct view *view, const struct progress *progr
         .loop = memory_checked(uv_default_loop()),
         .wake = ignore_wake,
     };
-    bool ok = check_sources(view, progress, options, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < manifest->progress.partition_count; i++) {
+        const struct partition_progress *partition = &manifest->progress.partitions[i];
+        ok = !is_checked(view, manifest, partition->source, inputs) ||
+             check_source(view, manifest, partition, options, error);
+    }
     uv_run(options.loop, UV_RUN_DEFAULT); /* The sources finish closing. */
     decoder_free(decoder);
     return ok;

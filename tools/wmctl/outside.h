@@ -4,10 +4,16 @@
 
 #include "view.h"
 
-/* `view` gives the files, and `progress`, which may be an older checkpoint's, what they must hold. An
- * ERROR_STATE names the file. */
-bool outside_check_sources(const struct view *view, const struct progress *progress, struct error *error);
-bool outside_check_outputs(const struct view *view, const struct progress *progress, struct error *error);
+enum inputs {
+    INPUTS_ALL,
+    INPUTS_TO_READ_AGAIN, /* Not those whose records are in the journal. */
+};
+
+/* `view` gives the files, and `manifest`, which may be an older checkpoint's, what they must hold. An
+ * ERROR_STATE names the file. The sources are judged by the journal too, which must be pinned. */
+bool outside_check_sources(const struct view *view, const struct manifest *manifest, enum inputs inputs,
+                           struct error *error);
+bool outside_check_outputs(const struct view *view, const struct manifest *manifest, struct error *error);
 
 /* Whether it is a file that those checks pass over. */
 bool outside_misses_output(const struct view *view, enum stream stream);

@@ -45,8 +45,8 @@ static bool check_possible(const struct rewind *rewind, struct error *error)
     const struct view *target = &rewind->target;
     return check_withdrawable(rewind, error) &&
            checkpoint_check(target->directory, &target->manifest, error) &&
-           outside_check_outputs(&rewind->latest, &target->manifest.progress, error) &&
-           outside_check_sources(&rewind->latest, &target->manifest.progress, error);
+           outside_check_outputs(&rewind->latest, &target->manifest, error) &&
+           outside_check_sources(&rewind->latest, &target->manifest, INPUTS_TO_READ_AGAIN, error);
 }
 
 static void replace_string(char **string, const char *value)
@@ -122,8 +122,8 @@ static void print_words(const struct manifest *manifest, const struct view *late
         if (latest->job->sinks[stream].type != SINK_FILE &&
             latest->manifest.progress.sinks[stream].lines > progress->sinks[stream].lines)
             output_line("What went to %s since then cannot be withdrawn.", latest->job->sinks[stream].name);
-    output_line("Correct the job and run it: it reads again all that followed record %s.",
-                label_count(progress->counters.read).text);
+    output_line("Correct the job and run it: it reads the input again from record %s.",
+                label_count(progress->counters.read + 1).text);
 }
 
 static bool lock(struct rewind *rewind, const char *directory, struct error *error)
@@ -142,8 +142,7 @@ static bool go_back(struct rewind *rewind, const struct request *request, struct
     struct manifest *manifest = &rewind->target.manifest;
     if (!lock(rewind, request->directory, error) ||
         !view_open(request->directory, request->arguments[0], &rewind->target, error) ||
-        !open_latest(rewind, request, error) || !check_possible(rewind, error) ||
-        !mark(manifest, &rewind->latest, error))
+        !open_latest(rewind, request, error) || !mark(manifest, &rewind->latest, error) || !check_possible(rewind, error))
         return error_wrap(error, "cannot rewind");
     return checkpoints_republish(rewind->checkpoints, manifest, error) &&
            (!reaches_outputs(&rewind->latest) || complete(rewind, error));

@@ -25,23 +25,28 @@ const char *view_inner_path(const struct view *view, const char *path)
     return path_within(view->job->state.directory, path);
 }
 
-bool view_reaches(const struct view *view, const char *path)
+bool view_reaches(const struct view *view, const char *name, const char *path)
 {
     if (strstr(path, "${"))
         return false;
     return view->whereabouts == STATE_AT_HOME || view_inner_path(view, path) ||
-           (view->whereabouts == STATE_MOVED_WITH_JOB && path_within(view->job->directory, path));
+           (view->whereabouts == STATE_MOVED_WITH_JOB && name[0] != '/');
+}
+
+static bool came_along(const struct view *view, const char *name, const char *path)
+{
+    return path && name[0] != '/' && !view_inner_path(view, path) && path_exists(path);
 }
 
 static bool finds_a_file_of_the_job(const struct view *view)
 {
     const struct job *job = view->job;
-    for (size_t i = 0; i < job->source_count + STREAM_COUNT; i++) {
-        const char *path = i < STREAM_COUNT ? job->sinks[i].path : job->sources[i - STREAM_COUNT].path;
-        if (path && view_reaches(view, path) && !view_inner_path(view, path) && path_exists(path))
-            return true;
-    }
-    return false;
+    bool found = false;
+    for (size_t i = 0; i < job->source_count; i++)
+        found |= came_along(view, job->sources[i].name, job->sources[i].path);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        found |= came_along(view, job->sinks[stream].name, job->sinks[stream].path);
+    return found;
 }
 
 /* The directory that has the state at the same place within it as the job's had; or NULL. */
