@@ -72,7 +72,8 @@ static void write_explanation(const struct view *view, struct buffer *out)
     if (advice)
         buffer_printf(out, " %s", advice);
     struct buffer lateness = {0};
-    if (explain_lateness(view->job, &manifest->progress.counters, &manifest->progress.needed_delay_ms, &lateness))
+    if (explain_lateness(view->job, &manifest->progress.counters, &manifest->progress.needed_delay_ms,
+                         &lateness))
         buffer_printf(out, " So far %s.", buffer_string(&lateness));
     buffer_free(&lateness);
 }

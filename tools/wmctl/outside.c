@@ -68,14 +68,16 @@ static bool check_source(const struct view *view, const struct manifest *manifes
         return false;
     struct position position = partition->position;
     bool grown = false;
-    bool ok = source_restore(source, buffer_slice(&manifest->progress.sources[partition->source].saved), error) &&
-              catch_up(view->directory, manifest, partition->source, source, &position, error) &&
-              source_inspect(source, &position, 1, &grown, error);
+    bool ok =
+        source_restore(source, buffer_slice(&manifest->progress.sources[partition->source].saved), error) &&
+        catch_up(view->directory, manifest, partition->source, source, &position, error) &&
+        source_inspect(source, &position, 1, &grown, error);
     source_close(source);
     return ok;
 }
 
-static bool is_checked(const struct view *view, const struct manifest *manifest, size_t source, enum inputs inputs)
+static bool is_checked(const struct view *view, const struct manifest *manifest, size_t source,
+                       enum inputs inputs)
 {
     return view->job->sources[source].type == SOURCE_FILE && !outside_misses_source(view, source) &&
            (inputs == INPUTS_ALL || !manifest->progress.sources[source].journalled);

@@ -142,7 +142,8 @@ static bool go_back(struct rewind *rewind, const struct request *request, struct
     struct manifest *manifest = &rewind->target.manifest;
     if (!lock(rewind, request->directory, error) ||
         !view_open(request->directory, request->arguments[0], &rewind->target, error) ||
-        !open_latest(rewind, request, error) || !mark(manifest, &rewind->latest, error) || !check_possible(rewind, error))
+        !open_latest(rewind, request, error) || !mark(manifest, &rewind->latest, error) ||
+        !check_possible(rewind, error))
         return error_wrap(error, "cannot rewind");
     return checkpoints_republish(rewind->checkpoints, manifest, error) &&
            (!reaches_outputs(&rewind->latest) || complete(rewind, error));

@@ -34,7 +34,8 @@ bool view_each(const char *directory, view_visitor *visit, void *context, struct
  * is let go: a reader left in a pager must not hold the job's journal back. */
 bool view_open_store(struct view *view, struct store **store, struct error *error);
 
-/* Whether a source's or a sink's `path`, written in the job as `name`, is known to lead to this state's own file. */
+/* Whether a source's or a sink's `path`, written in the job as `name`, is known to lead to this state's own
+ * file. */
 bool view_reaches(const struct view *view, const char *name, const char *path);
 /* The part of `path` that follows the state directory, or NULL if it lies elsewhere. */
 const char *view_inner_path(const struct view *view, const char *path);
