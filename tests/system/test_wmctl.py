@@ -10,6 +10,7 @@ import unicodedata
 from datetime import datetime
 
 import pytest
+
 from harness import ROOT, WMCTL, Feeder, free_port, json_lines
 
 PAUSED = {"type": "file", "path": "input.jsonl", "at_end": "pause"}

@@ -8,6 +8,7 @@ import zlib
 import msgpack
 import pytest
 import xxhash
+
 from harness import ROOT, to_bytes
 
 EVENTS = [{"ts": 700 * i - 3000 * (i % 4 == 0), "k": i % 5} for i in range(2000)]
@@ -48,7 +49,9 @@ def test_a_manifest_decodes_as_the_docs_say(job):
     assert sum(count for bucket, count in progress["needed_delay_ms"] if bucket > 0) == len(job.late()) > 0
 
     store = manifest_path(job).with_suffix(".rocksdb")
-    on_disk = [(path.name, path.stat().st_size, xxhash.xxh3_64_intdigest(path.read_bytes())) for path in store.iterdir()]
+    on_disk = [
+        (path.name, path.stat().st_size, xxhash.xxh3_64_intdigest(path.read_bytes())) for path in store.iterdir()
+    ]
     assert [(file["name"], file["size_bytes"], file["checksum"]) for file in manifest["files"]] == sorted(on_disk)
 
     output, checksum = job.file().read_bytes(), 0

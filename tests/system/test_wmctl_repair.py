@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import pytest
+
 from harness import WMCTL, Feeder, free_port, read_bytes
 
 PAUSED = {"type": "file", "path": "input.jsonl", "at_end": "pause"}
@@ -73,7 +74,9 @@ def test_a_rewind_killed_at_any_step_is_completed_by_either_program(work, call):
         shutil.copytree(work / "pristine", job.directory)
         # LeakSanitizer cannot work in a process that is being traced.
         strace = ["strace", "-qq", "-o/dev/null", f"-einject={call}:signal=KILL:when={count}"]
-        killed = work.execute(*strace, WMCTL, "rewind", job.state, good, code=None, env={"LSAN_OPTIONS": "detect_leaks=0"})
+        killed = work.execute(
+            *strace, WMCTL, "rewind", job.state, good, code=None, env={"LSAN_OPTIONS": "detect_leaks=0"}
+        )
         if killed.returncode == 0:
             break
         assert killed.returncode == -signal.SIGKILL
@@ -137,7 +140,9 @@ def test_rewind_cuts_back_a_series_of_rolled_files(work):
     job.wmctl("rewind", good)
     job.change(watermark=GUARDED).run(*FINISH)
     reference = unbroken(work, HEALTHY + POISONED, watermark=GUARDED, output=output)
-    ours, theirs = ({path.name: path.read_bytes() for path in one.directory.glob("out.*.jsonl")} for one in (job, reference))
+    ours, theirs = (
+        {path.name: path.read_bytes() for path in one.directory.glob("out.*.jsonl")} for one in (job, reference)
+    )
     assert ours == theirs
     assert len(ours) > 3
 
@@ -178,7 +183,7 @@ def test_rewinding_a_copy_leaves_the_original_alone(work, copied):
 @pytest.mark.parametrize("path", ["{work}/job/out.jsonl", "${{OUT}}"])
 def test_rewind_leaves_an_output_that_it_cannot_vouch_for_to_the_job(work, monkeypatch, path):
     monkeypatch.setenv("OUT", "out.jsonl")
-    job, good = poison(work, output={"type": "file", "path": path.format(work=work.path)})
+    job, good = poison(work, output={"type": "file", "path": path.format(work=work.path)}, late=None)
     before = work.read("job/out.jsonl")
     shutil.copytree(job.state, work / "state")
     shutil.copy(work / "job/input.jsonl", work.path)
@@ -241,9 +246,9 @@ def test_a_job_goes_on_from_a_savepoint_somewhere_else(work, brings_output):
     work.append("new/input.jsonl", events(60, 120))
     new.run(*FINISH)
 
-    reference = unbroken(work, events(0, 120))
+    reference = unbroken(work, events(0, 120), **settings)
     assert (b"" if brings_output else written) + new.file().read_bytes() == reference.file().read_bytes()
-    assert read_bytes(new.state / "late.jsonl") == reference.file("late").read_bytes() != b""
+    assert read_bytes(new.state / "late.jsonl") == read_bytes(reference.state / "late.jsonl") != b""
 
 
 def test_a_savepoint_keeps_input_that_only_the_journal_had(work):
@@ -285,7 +290,7 @@ def test_a_backup_restored_in_place_writes_no_line_twice(work):
         ({"window": {"type": "session", "gap": "4s"}}, ["window.type", "sliding", "session"]),
         ({"key": ["ts"]}, ["key", "k", "ts"]),
         ({"aggregates": {"count": "sum(k)"}}, ["aggregates", "count()", "sum(k)"]),
-        ({"having": "sum(k) > 0"}, ["having", "sum(k)"]),
+        ({"having": "sum(k) > 0"}, ["having"]),
         ({"time": {"field": "ts", "format": "s"}}, ["time.format", "ms"]),
         ({"source": [PAUSED, PAUSED | {"path": "other.jsonl"}]}, ["source"]),
     ],

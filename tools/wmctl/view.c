@@ -27,7 +27,7 @@ const char *view_inner_path(const struct view *view, const char *path)
 
 bool view_reaches(const struct view *view, const char *name, const char *path)
 {
-    if (strstr(path, "${"))
+    if (strstr(name, "${"))
         return false;
     return view->whereabouts == STATE_AT_HOME || view_inner_path(view, path) ||
            (view->whereabouts == STATE_MOVED_WITH_JOB && name[0] != '/');
