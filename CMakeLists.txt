@@ -51,6 +51,9 @@ target_link_libraries(engine PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${RO
 add_executable(wmstream src/main.c)
 target_link_libraries(wmstream PRIVATE engine)
 install(TARGETS wmstream)
+install(FILES docs/man/wmstream.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES docs/completion/wmstream.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME wmstream)
 
 file(GLOB WMCTL_SOURCES CONFIGURE_DEPENDS tools/wmctl/*.c)
 add_executable(wmctl ${WMCTL_SOURCES})

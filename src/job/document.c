@@ -227,6 +227,14 @@ const char *document_text(const cJSON *node)
     return cJSON_IsString(node) || cJSON_IsRaw(node) ? node->valuestring : NULL;
 }
 
+bool document_is_utf8(const cJSON *node)
+{
+    for (const cJSON *child = node ? node->child : NULL; child; child = child->next)
+        if ((child->string && !text_is_utf8(slice_of(child->string))) || !document_is_utf8(child))
+            return false;
+    return !cJSON_IsString(node) || text_is_utf8(slice_of(document_text(node)));
+}
+
 void document_put(cJSON *object, const char *name, cJSON *value)
 {
     if (!value)

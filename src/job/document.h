@@ -25,6 +25,9 @@ cJSON *document_get(const cJSON *object, const char *name);
 /* A string's contents, or a number or boolean as written. NULL for anything else. */
 const char *document_text(const cJSON *node);
 
+/* Whether every name and string in it is. True of NULL. */
+bool document_is_utf8(const cJSON *node);
+
 /* Adds or replaces a member, taking `value`. NULL removes it. */
 void document_put(cJSON *object, const char *name, cJSON *value);
 

@@ -176,8 +176,6 @@ static bool read_keys(const struct place *place, const cJSON *given, cJSON **spe
             cJSON_AddItemToArray(*spelt, computed);
         }
     }
-    if (document_count(*spelt) > DOCUMENT_MOST_MEMBERS)
-        return error_set(error, ERROR_USAGE, "a job may have at most %d keys", DOCUMENT_MOST_MEMBERS);
     if (!(*spelt)->child) {
         cJSON_Delete(*spelt);
         *spelt = NULL;
@@ -250,6 +248,18 @@ static bool read_member(const struct place *place, const struct place *section, 
     return ok;
 }
 
+/* Flags can give what no job file could, and what a checkpoint therefore could not give back. */
+static bool check_storable(const struct place *place, const cJSON *value, struct error *error)
+{
+    const char *name = job_setting_name(place->job, place->path);
+    if (cJSON_GetArraySize(value) > DOCUMENT_MOST_MEMBERS)
+        return error_set(error, ERROR_USAGE, "%s may have at most %d members%s", name, DOCUMENT_MOST_MEMBERS,
+                         place->setting->repeats ? "; a glob in quotes reads any number of files" : "");
+    return document_is_utf8(value) ||
+           error_set(error, ERROR_USAGE,
+                     "%s is not UTF-8; retype it, or for a file use a link with a plain name", name);
+}
+
 static bool read_members(const struct place *section, void *base, const cJSON *object, cJSON *spelt,
                          struct error *error)
 {
@@ -265,7 +275,7 @@ static bool read_members(const struct place *section, void *base, const cJSON *o
         cJSON *value = NULL;
         bool ok = read_member(&place, section, object, type, &value, error);
         document_put(spelt, member->name, value);
-        if (!ok)
+        if (!ok || !check_storable(&place, value, error))
             return false;
         if (member == setting_type(section->setting))
             type = TYPE(*(const int *)((char *)base + member->offset));
@@ -291,10 +301,6 @@ static bool read_sources(const struct place *place, const cJSON *given, cJSON **
     size_t count = job->source_count = document_count(given);
     if (count == 0)
         return load_refuse_missing(job, place->setting, place->path, error);
-    if (count > DOCUMENT_MOST_MEMBERS)
-        return error_set(error, ERROR_USAGE,
-                         "a job may have at most %d sources; a glob in quotes reads any number of files",
-                         DOCUMENT_MOST_MEMBERS);
     job->sources = arena_zeroed(arena_of(place), count, sizeof *job->sources);
     if (count == 1)
         return read_section(place, job->sources, document_item(given, 0), spelt, error);

@@ -164,6 +164,11 @@ def test_bad_usage_says_what_to_do_and_writes_nothing(work, arguments, message):
     assert names_in(work) == ["job.json", "link.txt", "orders.jsonl"]
 
 
+def test_too_many_files_point_to_a_glob(work):
+    files = [f"{number}.jsonl" for number in range(1001)]
+    assert "a glob in quotes" in work.wmstream("run", "--time", "ts", *files, code=2).stderr
+
+
 def test_results_cannot_be_appended_to_the_input_by_the_shell(work):
     with (work / "orders.jsonl").open("ab") as orders:
         refused = work.wmstream("run", "--time", "ts", "orders.jsonl", stdout=orders, code=2)

@@ -194,6 +194,8 @@ static void bad_settings_are_named_with_their_fix(void **state)
         {"aggregates={}", "that is not empty"},
         {"aggregates.total=sum(", "aggregates.total: "},
         {"key=[1]", "is not a list of fields"},
+        {"key=caf\xe9", "key is not UTF-8"},
+        {"source=caf\xe9", "source.path is not UTF-8"},
         {"top.n=3", "top.by is missing"},
         {"output=fail", "only for late and rejected"},
         {"output=file", "output.path is missing"},
