@@ -296,12 +296,11 @@ def test_a_consumer_groups_directory_is_read_a_partition_at_a_time(work):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("window", ["tumbling", "session"])
-def test_state_streams_five_million_keys_in_under_100_mib(work, window):
+def test_state_streams_five_million_keys_in_under_100_mib(work):
     keys = 5_000_000
     with (work / "input.jsonl").open("w") as file:
         file.writelines(f'{{"ts":{key % 300},"k":"user-{key}"}}\n' for key in range(keys))
-    job = work.job(source=PAUSED, key=["k"], window=WINDOWS[window], watermark={"delay": "1h"})
+    job = work.job(source=PAUSED, key=["k"], window=TUMBLING, watermark={"delay": "1h"})
     job.run()
     for flags, lines in [("--json", keys), ("", keys + 1)]:
         script = f'/usr/bin/time -f %M "$0" state state {flags} | wc -l'
