@@ -51,6 +51,9 @@ public class Windows {
         var configuration = new Configuration();
         configuration.setString("rest.bind-address", "127.0.0.1");
         configuration.setString("jobmanager.bind-host", "127.0.0.1");
+        // On a busy machine, hundreds of tasks starve the heartbeat.
+        configuration.setString("heartbeat.timeout", "1h");
+        configuration.setString("pekko.ask.timeout", "1h");
         configuration.setString("taskmanager.memory.network.min", "256mb");
         configuration.setString("taskmanager.memory.network.max", "256mb");
         var environment = StreamExecutionEnvironment.createLocalEnvironment(1, configuration);
