@@ -89,7 +89,10 @@ def test_spills_and_threads_change_no_byte(work, rng, number):
     key_bytes = 2000
     settings = random_job(rng, WINDOW_TYPES[number % len(WINDOW_TYPES)], tick_ms=100)
     settings |= {"key": ["k"], "watermark": {"type": "bounded", "delay": "3s"}}
+    # Events that are filtered, or that fall between windows, would hold no state.
     settings.pop("where", None)
+    if "slide" in (window := settings["window"]):
+        window["size"] = max(window["size"], window["slide"], key=lambda text: int(text.removesuffix("ms")))
     keys = [f"{key} ".ljust(key_bytes, "x") for key in range(900)]
     times = (now - rng.randint(0, rng.choice([500, 500, 500, 7000])) for now in range(0, 6000, 2))
     lines = [random_line(rng, time_ms, keys) for time_ms in times]
