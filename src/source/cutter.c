@@ -56,6 +56,8 @@ bool cutter_cut(struct cutter *cutter, const struct framing *framing, enum seque
 
 void cutter_shrink(struct cutter *cutter)
 {
+    if (cutter->skipping || cutter->held.length >= cutter->held.capacity / 4)
+        return;
     struct buffer snug = {0};
     buffer_append_slice(&snug, buffer_slice(&cutter->held));
     buffer_free(&cutter->held);

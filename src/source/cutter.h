@@ -35,7 +35,7 @@ static inline size_t cutter_appetite(const struct cutter *cutter, size_t chunk_b
     return cutter->held.length < chunk_bytes / 2 ? chunk_bytes - cutter->held.length : chunk_bytes;
 }
 
-/* Gives back the memory that it is not using. */
+/* Gives back the memory that it is not using, unless it is in the middle of a long line. */
 void cutter_shrink(struct cutter *cutter);
 void cutter_free(struct cutter *cutter);
 

@@ -36,6 +36,7 @@ struct extent *plan_at(const struct plan *plan, struct position position)
 
 static void extent_free(struct extent *extent)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of plan_add overwriting what it frees. */
     free(extent->name);
     free(extent->path);
 }

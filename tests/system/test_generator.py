@@ -6,7 +6,7 @@ import uuid
 import pytest
 from events import await_count
 
-FIELDS = {"id": "uuid()", "uid": "int(-1, 2)", "kind": "choice('a,''b', \"c\", plain word, 7, 007, true)", "ts": "now()"}
+FIELDS = {"id": "uuid()", "uid": "int(-1, 2)", "kind": "choice('a,''b', \"c\", as is, 7, 007, true)", "ts": "now()"}
 
 
 def generator_job(work, directory=".", **source):
@@ -24,7 +24,7 @@ def test_fields_take_every_value_that_they_may_and_no_other(work):
     assert len({row["id"] for row in rows}) == 1000
     assert all(str(uuid.UUID(row["id"], version=4)) == row["id"] for row in rows)
     assert {row["uid"] for row in rows} == {-1, 0, 1, 2}
-    assert {row["kind"] for row in rows} == {"a,'b", "c", "plain word", 7, "007", True}
+    assert {row["kind"] for row in rows} == {"a,'b", "c", "as is", 7, "007", True}
 
 
 def test_times_lag_the_clock_by_no_more_than_the_disorder(work):

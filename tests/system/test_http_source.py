@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from events import START_MS, await_count, events, numbers
+
 from harness import TIMEOUT_S, Feeder, GrowthWatcher, free_port, to_bytes, wait_until
 
 

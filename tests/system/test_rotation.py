@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from events import await_count, events, numbers
+
 from harness import GrowthWatcher, to_bytes
 
 LOGROTATE = shutil.which("logrotate", path=f"{os.environ['PATH']}:/usr/sbin")
