@@ -25,6 +25,15 @@ static char *resolve(const char *path)
     return resolved;
 }
 
+/* The directories that they share are names, even if they look like patterns. */
+static bool matches(const char *pattern, const char *file)
+{
+    size_t shared = 0;
+    for (size_t at = 0; pattern[at] && pattern[at] == file[at]; at++)
+        shared = pattern[at] == '/' ? at : shared;
+    return fnmatch(pattern + shared, file + shared, FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
 /* Whether `path` is the file `other`, or is among those that it matches as a glob. Any number of streams
  * may share a terminal or /dev/null. */
 static bool is_among(const char *path, const char *other, bool glob)
@@ -33,8 +42,7 @@ static bool is_among(const char *path, const char *other, bool glob)
     if (stat(path, &a) == 0 && stat(other, &b) == 0)
         return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode) && !S_ISSOCK(a.st_mode);
     char *file = resolve(path), *pattern = resolve(other);
-    bool found =
-        strcmp(file, pattern) == 0 || (glob && fnmatch(pattern, file, FNM_PATHNAME | FNM_PERIOD) == 0);
+    bool found = strcmp(file, pattern) == 0 || (glob && matches(pattern, file));
     free(pattern);
     free(file);
     return found;

@@ -68,7 +68,11 @@ def test_the_printed_job_takes_up_the_state_of_its_flags(work):
         ("--window session:30s", "window", {"type": "session", "gap": "30s"}),
         ("--set window.size=1s --window 5s", "window", {"type": "tumbling", "size": "1s"}),
         ("--window 5s --key a,b --key 'c=lower(d)'", "key", ["a", "b", {"c": "lower(d)"}]),
-        ("--window 5s --agg 'count(a=1)' --agg 'n = count()'", "aggregates", {"count_a_1": "count(a=1)", "n": "count()"}),
+        (
+            "--window 5s --agg 'count(a=1)' --agg 'n = count()'",
+            "aggregates",
+            {"count_a_1": "count(a=1)", "n": "count()"},
+        ),
         ("--format text:word,ts", "format", {"type": "text", "fields": ["word", "ts"]}),
         ("--format 'regex:(?:a)(?<ts>.*)'", "format", {"type": "regex", "pattern": "(?:a)(?<ts>.*)"}),
         ("--connect [::1]:9999", "source", {"type": "socket", "host": "::1", "port": 9999}),
@@ -162,6 +166,11 @@ def test_bad_usage_says_what_to_do_and_writes_nothing(work, arguments, message):
     assert message in refused.stderr
     assert refused.stdout == ""
     assert names_in(work) == ["job.json", "link.txt", "orders.jsonl"]
+
+
+def test_an_output_is_matched_against_a_glob_in_a_directory_with_brackets(work):
+    job = work.job("[2024]", source="*.jsonl")
+    assert "which the source *.jsonl reads" in job.run(code=2).stderr
 
 
 def test_too_many_files_point_to_a_glob(work):
