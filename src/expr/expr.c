@@ -105,6 +105,17 @@ bool expr_fail(const struct expr *expr, struct expr_context *context, const char
     return false;
 }
 
+/* Such as 1,234 or 1.234,5 */
+static bool spells_number_but_for_marks(struct slice text)
+{
+    size_t mark_count = 0, digit_count = 0;
+    for (size_t at = 0; at < text.length; at++) {
+        mark_count += text.data[at] == ',' || text.data[at] == '.';
+        digit_count += text.data[at] >= '0' && text.data[at] <= '9';
+    }
+    return mark_count > 0 && digit_count > mark_count && text.length <= mark_count + digit_count + 2;
+}
+
 bool expr_fail_type(const struct expr *expr, struct expr_context *context, const struct value *value,
                     const char *needed)
 {
@@ -118,6 +129,9 @@ bool expr_fail_type(const struct expr *expr, struct expr_context *context, const
     else
         value_print_plain(problem, value);
     buffer_printf(problem, "%s, not %s", text ? "\"" : "", needed);
+    if (text && spells_number_but_for_marks(value->text))
+        buffer_append_string(problem,
+                             "; check format.decimal, and write numbers with no thousands separators");
     return false;
 }
 

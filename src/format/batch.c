@@ -58,14 +58,15 @@ uint64_t batch_record_offset(const struct batch *batch, size_t index)
     return chunk->messages[low].offset;
 }
 
-void batch_reject(struct batch *batch, size_t index)
+void batch_reject(struct batch *batch, size_t index, bool readable)
 {
     struct record *record = &batch->records[index];
     *record = (struct record){.start = record->start, .length = record->length, .verdict = RECORD_REJECTED};
     struct batch_storage *storage = batch->storage;
     storage->rejections = memory_grow(storage->rejections, &storage->rejection_capacity,
                                       storage->rejection_count + 1, sizeof *storage->rejections);
-    storage->rejections[storage->rejection_count++] = (struct rejection){index, storage->reasons.length};
+    storage->rejections[storage->rejection_count++] =
+        (struct rejection){index, readable, storage->reasons.length};
 }
 
 static int compare_rejection(const void *index, const void *rejection)
@@ -74,12 +75,24 @@ static int compare_rejection(const void *index, const void *rejection)
     return (wanted > record) - (wanted < record);
 }
 
-struct slice batch_record_reason(const struct batch *batch, size_t index)
+static const struct rejection *find_rejection(const struct batch_storage *storage, size_t index)
 {
-    const struct batch_storage *storage = batch->storage;
     const struct rejection *rejection =
         bsearch(&index, storage->rejections, storage->rejection_count, sizeof *rejection, compare_rejection);
     assert(rejection);
+    return rejection;
+}
+
+bool batch_record_is_readable(const struct batch *batch, size_t index)
+{
+    return batch->records[index].verdict != RECORD_REJECTED ||
+           find_rejection(batch->storage, index)->readable;
+}
+
+struct slice batch_record_reason(const struct batch *batch, size_t index)
+{
+    const struct batch_storage *storage = batch->storage;
+    const struct rejection *rejection = find_rejection(storage, index);
     size_t start = rejection > storage->rejections ? rejection[-1].end : 0;
     return (struct slice){storage->reasons.data + start, rejection->end - start};
 }

@@ -51,7 +51,7 @@ bool decoder_prepare(const struct decoder *decoder, struct buffer *context, stru
     bool starts_file = chunk->kind != CHUNK_MESSAGES && chunk->start.offset == 0 && chunk->bytes.length > 0;
     if (starts_file)
         context->length = 0;
-    if ((starts_file && !signature_check(buffer_slice(&chunk->bytes), error)) ||
+    if ((starts_file && chunk->kind != CHUNK_TORN && !signature_check(buffer_slice(&chunk->bytes), error)) ||
         (decoder->kind->prepare &&
          !decoder->kind->prepare(decoder, chunk, context, &storage->preamble_bytes, error)))
         return error_wrap(error, "cannot read %.*s", SLICE_ARGUMENTS(chunk->name));
@@ -124,7 +124,7 @@ ALWAYS_INLINE void decode_line(struct batch *batch, struct evaluator *evaluator,
         return;
     struct value *arguments = storage->arguments + batch->count * evaluator->query->argument_count;
     if (UNLIKELY(reading == READING_FAILED || !evaluator_run(evaluator, record, arguments)))
-        batch_reject(batch, batch->count);
+        batch_reject(batch, batch->count, reading == READING_RECORD);
     batch->count++;
 }
 
@@ -160,7 +160,7 @@ static void decode_messages(struct batch *batch, struct evaluator *evaluator)
 static void reject_too_long(struct batch *batch)
 {
     refuse_too_long(&batch->storage->reader, start_record(batch, buffer_slice(&batch->chunk.bytes)));
-    batch_reject(batch, batch->count++);
+    batch_reject(batch, batch->count++, false);
 }
 
 static void reject_torn(struct batch *batch)
@@ -169,7 +169,7 @@ static void reject_torn(struct batch *batch)
         return;
     buffer_append_string(&batch->storage->reasons,
                          "half a line: the connection closed, or the file was truncated, before its end");
-    batch_reject(batch, batch->count++);
+    batch_reject(batch, batch->count++, false);
 }
 
 void decoder_decode(const struct decoder *decoder, struct batch *batch)
@@ -191,33 +191,28 @@ void decoder_decode(const struct decoder *decoder, struct batch *batch)
     batch_rest(batch);
 }
 
-bool decoder_read_again(struct batch *batch, size_t index)
+static struct reader *read_again(const struct decoder *decoder, struct batch *batch, size_t index)
 {
     struct batch_storage *storage = batch->storage;
     arena_clear(&storage->reread_arena);
     storage->reader.arena = &storage->reread_arena;
-    struct record record = batch->records[index];
-    bool whole = batch->chunk.kind == CHUNK_RECORDS || batch->chunk.kind == CHUNK_MESSAGES;
-    return whole && read_record(&storage->reader, &record) == READING_RECORD;
-}
-
-static struct reader *read_again(struct batch *batch, size_t index)
-{
-    bool readable = decoder_read_again(batch, index);
-    assert(readable);
-    return &batch->storage->reader;
+    const struct record *record = &batch->records[index];
+    enum reading reading =
+        decoder->kind->read(&storage->reader, record->start, record->start + record->length);
+    assert(reading == READING_RECORD);
+    return &storage->reader;
 }
 
 const struct value *decoder_record_fields(const struct decoder *decoder, struct batch *batch, size_t index)
 {
-    (void)decoder;
-    return read_again(batch, index)->fields;
+    return read_again(decoder, batch, index)->fields;
 }
 
 struct members decoder_record_members(const struct decoder *decoder, struct batch *batch, size_t index)
 {
     const struct record *record = &batch->records[index];
-    return decoder->kind->members(read_again(batch, index), record->start, record->start + record->length);
+    return decoder->kind->members(read_again(decoder, batch, index), record->start,
+                                  record->start + record->length);
 }
 
 bool decoder_saw_field(const struct batch *batch, size_t field)

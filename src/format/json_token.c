@@ -90,6 +90,8 @@ size_t json_skip_scalar(const struct marks *marks, size_t at, size_t end, struct
     struct slice word = first == 't' ? slice_of("true") : first == 'f' ? slice_of("false") : slice_of("null");
     if (word.length <= end - at && slice_equal(marks_text(marks, at, at + word.length), word))
         return at + word.length;
+    if (first == 'N' || first == 'I')
+        return fail(fault, at, "JSON has no NaN, None or Infinity; write null, or put text in double quotes");
     return fail(fault, at, "expected a string in double quotes, a number, true, false, null, { or [");
 }
 

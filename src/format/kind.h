@@ -62,8 +62,5 @@ struct format_kind {
 
 extern const struct format_kind json_format, csv_format, text_format, regex_format;
 
-/* Leaves the record's fields in the batch's reader. False if it was rejected as unreadable. */
-bool decoder_read_again(struct batch *batch, size_t index);
-
 /* Gives the reason, and is READING_FAILED. */
 #define reader_fail(reader, ...) (buffer_printf((reader)->problem, __VA_ARGS__), READING_FAILED)

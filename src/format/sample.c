@@ -76,12 +76,26 @@ static void count_likely_unit(struct sample *sample, const struct value *time)
     }
 }
 
+static void add_text(struct field_sample *field, const struct value *value)
+{
+    struct slice text = value->text;
+    struct number number;
+    if (!value_to_number(value, &number))
+        field->has_padding |= text.data[0] == ' ' || text.data[text.length - 1] == ' ';
+    else if (value->decimal_comma)
+        field->has_comma |= memchr(text.data, ',', text.length) != NULL;
+    else
+        field->has_point |= memchr(text.data, '.', text.length) != NULL;
+}
+
 static void add_fields(struct sample *sample, const struct query *query, const struct value *values)
 {
     for (size_t i = 0; i < query->field_count; i++) {
         sample->fields[i].types |= 1U << values[i].type;
         if (values[i].type != VALUE_NULL && sample->fields[i].example.length == 0)
             value_print_excerpt(&sample->fields[i].example, &values[i]);
+        if (values[i].type == VALUE_TEXT && values[i].text.length > 0 && i != query->time_field)
+            add_text(&sample->fields[i], &values[i]);
     }
     if (query->time_field != SIZE_MAX)
         count_likely_unit(sample, &values[query->time_field]);
@@ -131,9 +145,9 @@ void sample_add(struct sample *sample, const struct decoder *decoder, struct bat
             add_rejection(sample, batch, i);
         else
             add_time(sample, record->event.time_ms);
-        if (decoder_read_again(batch, i)) {
+        if (batch_record_is_readable(batch, i)) {
             sample->readable_count++;
-            add_fields(sample, decoder->query, batch->storage->reader.fields);
+            add_fields(sample, decoder->query, decoder_record_fields(decoder, batch, i));
             add_names(&sample->names, decoder_record_members(decoder, batch, i));
         }
     }

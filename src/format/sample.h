@@ -11,6 +11,9 @@ enum {
 struct field_sample {
     unsigned types;        /* Bit n for value_type n. */
     struct buffer example; /* The first value that is not null. */
+    /* Whether some text was a number with a decimal comma; one with a point; no number, with spaces around
+     * it. */
+    bool has_comma, has_point, has_padding;
 };
 
 struct reason_sample {

@@ -39,10 +39,14 @@ static bool matches(const struct signature *signature, struct slice head)
 
 bool signature_check(struct slice head, struct error *error)
 {
+    /* Only the first line is sure to be there, however the file was read. */
+    const char *newline = memchr(head.data, '\n', head.length);
+    if (newline)
+        head.length = (size_t)(newline + 1 - head.data);
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (matches(&signatures[i], head))
             return error_set(error, ERROR_USAGE, "it is %s", signatures[i].verdict);
-    if (!memchr(head.data, '\n', head.length) && memchr(head.data, '\r', head.length - 1))
+    if (!newline && memchr(head.data, '\r', head.length - 1))
         return error_set(error, ERROR_USAGE,
                          "its lines end in CR alone, as on an old Mac; convert it with tr '\\r' '\\n'");
     return true;

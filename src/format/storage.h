@@ -5,7 +5,8 @@
 
 struct rejection {
     size_t record;
-    size_t end; /* In `reasons`. It starts where the one before it ends. */
+    bool readable; /* It is well formed, and was rejected for what it holds. */
+    size_t end;    /* In `reasons`. It starts where the one before it ends. */
 };
 
 struct batch_storage {
@@ -33,4 +34,7 @@ void batch_rest(struct batch *batch);
 struct batch_storage *batch_reset(struct batch *batch);
 
 /* Rejects the record at `index`, the last so far, for what has been appended to `reasons`. */
-void batch_reject(struct batch *batch, size_t index);
+void batch_reject(struct batch *batch, size_t index, bool readable);
+
+/* Whether the record has fields, so that it can be read again. */
+bool batch_record_is_readable(const struct batch *batch, size_t index);

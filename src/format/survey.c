@@ -7,7 +7,7 @@
 
 enum {
     RECORDS_TO_MISS_A_FIELD = 1000,
-    RECORDS_TO_DOUBT_THE_FORMAT = 100,
+    RECORDS_TO_DOUBT_THE_FORMAT = 20,
 };
 
 struct field_watch {
@@ -53,7 +53,8 @@ static void review_layout(struct survey *survey, const struct batch *batch)
         return;
     buffer_assign(&survey->context, context);
     struct buffer layout = {0};
-    survey->misfit.kind = ERROR_NONE;
+    if (!survey->some_layout_fits)
+        survey->misfit.kind = ERROR_NONE;
     if (!survey->decoder->kind->review(survey->decoder, context, &layout, &survey->misfit)) {
         error_add_context(&survey->misfit, "%.*s", SLICE_ARGUMENTS(batch->chunk.name));
     } else if (!survey->some_layout_fits && layout.length > 0) {
@@ -169,10 +170,33 @@ static bool warn_of_field(struct survey *survey, bool ended, struct buffer *warn
     return false;
 }
 
-static bool warn_of_rejections(struct survey *survey, bool ended, struct buffer *warning)
+static bool warn_of_cells(struct survey *survey, struct buffer *warning)
+{
+    const struct query *query = survey->decoder->query;
+    for (size_t i = 0; survey->decoder->kind == &csv_format && i < query->field_count; i++) {
+        const struct field_sample *field = &survey->sample.fields[i];
+        const char *name = query->fields[i].name;
+        if (survey->fields[i].warned || !(field->has_padding || (field->has_comma && field->has_point)))
+            continue;
+        if (field->has_padding)
+            buffer_printf(warning,
+                          "%s: some values of \"%s\" have spaces around them, which count; to drop them, "
+                          "write regexp_replace(\"%s\", '^ +| +$', '')",
+                          query->fields[i].setting, name, name);
+        else
+            buffer_printf(warning,
+                          "%s: \"%s\" has numbers with a comma and numbers with a point, and both are read "
+                          "as decimals; if one marks thousands, set format.decimal to the other",
+                          query->fields[i].setting, name);
+        return survey->fields[i].warned = true;
+    }
+    return false;
+}
+
+static bool warn_of_rejections(struct survey *survey, struct buffer *warning)
 {
     const struct sample *sample = &survey->sample;
-    if (survey->warned_of_rejections || sample->count < (ended ? 1 : RECORDS_TO_DOUBT_THE_FORMAT) ||
+    if (survey->warned_of_rejections || sample->count < RECORDS_TO_DOUBT_THE_FORMAT ||
         sample->rejected_count < sample->count)
         return false;
     buffer_printf(warning, "every record of the first %s was rejected: %.*s", label_count(sample->count).text,
@@ -183,7 +207,8 @@ static bool warn_of_rejections(struct survey *survey, bool ended, struct buffer 
 bool survey_next_warning(struct survey *survey, bool ended, struct buffer *warning)
 {
     return warn_of_layout(survey, ended, warning) || warn_of_unit(survey, warning) ||
-           warn_of_field(survey, ended, warning) || warn_of_rejections(survey, ended, warning);
+           warn_of_field(survey, ended, warning) || warn_of_cells(survey, warning) ||
+           warn_of_rejections(survey, warning);
 }
 
 static void describe_field(const struct survey *survey, size_t index, struct buffer *out)

@@ -162,6 +162,17 @@ static void marks_line_ends_and_blank_lines_change_nothing(void **state)
           "1\n2\n3\n");
 }
 
+static void only_the_first_line_can_show_a_file_to_be_utf_16(void **state)
+{
+    (void)state;
+    struct decoding_job job = JSON_KEYS("a");
+    assert_true(decoding_open(&job));
+    assert_non_null(strstr(decoding_run(&job, (struct slice){"{\0}\0\n\0", 6}, 1), "rejected"));
+    assert_non_null(strstr(decoding_run(&job, (struct slice){"{\0}\0\n\0", 6}, 6), "rejected"));
+    assert_non_null(strstr(decoding_run(&job, (struct slice){"{\0 \0}\0\n\0", 8}, 1), "UTF-16LE"));
+    decoding_close(&job);
+}
+
 static void a_record_past_the_limit_is_rejected(void **state)
 {
     (void)state;
@@ -339,6 +350,7 @@ int main(void)
         cmocka_unit_test(the_last_of_two_json_members_counts),
         cmocka_unit_test(json_names_that_share_a_start_stay_apart),
         cmocka_unit_test(marks_line_ends_and_blank_lines_change_nothing),
+        cmocka_unit_test(only_the_first_line_can_show_a_file_to_be_utf_16),
         cmocka_unit_test(a_record_past_the_limit_is_rejected),
         cmocka_unit_test(where_and_when_are_judged_apart),
         cmocka_unit_test(csv_cells_follow_rfc_4180),
