@@ -24,6 +24,7 @@ enum {
     "stats_persist_period_sec=0;avoid_flush_during_shutdown=true;allow_fallocate=false;"               \
     "max_open_files=-1;max_file_opening_threads=1;skip_stats_update_on_db_open=true;"                  \
     "max_bgerror_resume_count=0;allow_concurrent_memtable_write=false;"                                \
+    "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02;"                         \
     "block_based_table_factory={block_cache={capacity=%zu;num_shard_bits=0};checksum=kXXH3;"           \
     "filter_policy=bloomfilter:10:false;index_type=kTwoLevelIndexSearch;partition_filters=true;"       \
     "cache_index_and_filter_blocks=true}"

@@ -2,10 +2,11 @@
 
 #include "base/key.h"
 #include "state/run.h"
+#include "window/picks.h"
 
 enum {
-    /* For the allocator's header, and a place in the list that a firing sorts. */
-    BODY_OVERHEAD_BYTES = 64,
+    /* For the allocator's header, and a place in the picks and their sorting. */
+    BODY_OVERHEAD_BYTES = 80,
     FIRST_ROOM = 2,
 };
 
@@ -221,9 +222,9 @@ static bool load_key(struct session_cache *cache, struct session_key *key, struc
     return key->count == 0 || session_cache_load(cache, key, &key->sessions[key->count - 1], error);
 }
 
-static void store_key(struct session_cache *cache, struct session_key *key)
+/* Picks the key's sessions whose entries are out of date, and counts them as stored. */
+static void pick_unstored(struct session_cache *cache, const struct session_key *key, struct picks *picks)
 {
-    struct windows *windows = cache->windows;
     const struct session *last = &key->sessions[key->count - 1];
     for (const struct session *session = key->sessions; session <= last; session++) {
         struct session_body *body = session->body;
@@ -232,17 +233,43 @@ static void store_key(struct session_cache *cache, struct session_key *key)
         body->dirty = false;
         body->stored = true;
         body->stored_last = session == last;
-        store_put(windows->store, entry_key(cache, key, session->span.end_ms),
-                  session_pack(windows, session, &cache->value));
+        picks_add(picks, session_key_bytes(cache, key), session);
     }
+    cache->windows->reach_ms = time_max(cache->windows->reach_ms, last->span.end_ms);
+}
+
+static void store_spans(struct session_cache *cache, const struct session_key *key)
+{
     cache->value.length = 0;
     msgpack_pack_array(&cache->value, 2 * (size_t)key->count);
-    for (const struct session *session = key->sessions; session <= last; session++) {
-        msgpack_pack_int64(&cache->value, session->span.start_ms);
-        msgpack_pack_int64(&cache->value, session->span.end_ms);
+    for (size_t i = 0; i < key->count; i++) {
+        msgpack_pack_int64(&cache->value, key->sessions[i].span.start_ms);
+        msgpack_pack_int64(&cache->value, key->sessions[i].span.end_ms);
     }
-    store_put(windows->store, spans_key(cache, key), buffer_slice(&cache->value));
-    windows->reach_ms = time_max(windows->reach_ms, last->span.end_ms);
+    store_put(cache->windows->store, spans_key(cache, key), buffer_slice(&cache->value));
+}
+
+/* RocksDB takes entries several times faster when they come in order. */
+static void store_dirty_keys(struct session_cache *cache)
+{
+    const struct sort_item *sorted = table_sorted(&cache->table);
+    struct picks picks = {0};
+    for (size_t i = 0; i < cache->table.count; i++) {
+        struct session_key *key = table_value(&cache->table, sorted[i].index);
+        if (key->dirty && key->count > 0) {
+            pick_unstored(cache, key, &picks);
+            store_spans(cache, key);
+        }
+        key->dirty = false;
+    }
+    picks_sort(&picks);
+    for (size_t i = 0; i < picks.count; i++) {
+        const struct pick *pick = &picks.items[i];
+        store_put(cache->windows->store,
+                  layout_key(&cache->key, prefix_at(SECTION_SESSIONS, pick->end_ms), pick->key),
+                  session_pack(cache->windows, pick->session, &cache->value));
+    }
+    free(picks.items);
 }
 
 static void delete_closed(struct session_cache *cache)
@@ -263,12 +290,7 @@ bool session_cache_write_back(struct session_cache *cache, struct error *error)
 {
     /* This goes first, for it may delete the list of a key that has since had new sessions. */
     delete_closed(cache);
-    for (size_t i = 0; i < cache->table.count; i++) {
-        struct session_key *key = table_value(&cache->table, i);
-        if (key->dirty && key->count > 0)
-            store_key(cache, key);
-        key->dirty = false;
-    }
+    store_dirty_keys(cache);
     return store_check(cache->windows->store, error);
 }
 

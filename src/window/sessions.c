@@ -1,7 +1,7 @@
 /* Session windows. An event opens [time, time + gap), which merges with the sessions of its key that it
  * overlaps or touches, and only then is judged. */
-#include "state/sort.h"
 #include "window/cold_scan.h"
+#include "window/picks.h"
 
 enum {
     MOST_PREFETCHED = 64
@@ -12,13 +12,6 @@ struct sessions {
     struct session_cache cache;
 };
 
-/* A cached session that is about to be emitted. */
-struct pick {
-    int64_t end_ms;
-    struct slice key;
-    const struct session *session;
-};
-
 /* One pass over the sessions that end within a range, in order of end, then of key. */
 struct sweep {
     struct session_cache *cache;
@@ -27,8 +20,7 @@ struct sweep {
     const struct slice *key;   /* Or NULL for all. */
     int64_t starts_before_ms;
 
-    struct pick *picks;
-    size_t count, capacity;
+    struct picks picks; /* The cached ones among them. */
 };
 
 static struct session_cache *cache_of(struct windows *windows)
@@ -155,7 +147,7 @@ static bool pick_from_key(struct sweep *sweep, size_t index)
 {
     const struct session_key *key = table_value(&sweep->cache->table, index);
     struct slice bytes = table_key(&sweep->cache->table, index);
-    size_t before = sweep->count;
+    size_t before = sweep->picks.count;
     for (size_t i = session_key_search(key, sweep->from_ms); i < key->count; i++) {
         const struct session *session = &key->sessions[i];
         if (session->span.end_ms > sweep->until_ms)
@@ -163,19 +155,9 @@ static bool pick_from_key(struct sweep *sweep, size_t index)
         if (!session->body || !is_wanted(sweep, bytes, session))
             continue;
         memory_prefetch(session->body, sweep->cache->body_bytes);
-        sweep->picks = memory_grow(sweep->picks, &sweep->capacity, sweep->count + 1, sizeof *sweep->picks);
-        sweep->picks[sweep->count++] = (struct pick){session->span.end_ms, bytes, session};
+        picks_add(&sweep->picks, bytes, session);
     }
-    return sweep->count > before;
-}
-
-static int compare_picks(const void *first, const void *second)
-{
-    const struct pick *a = first, *b = second;
-    if (a->end_ms != b->end_ms)
-        return a->end_ms < b->end_ms ? -1 : 1;
-    uint64_t a_word = sort_word(a->key, 0), b_word = sort_word(b->key, 0);
-    return a_word == b_word ? slice_compare(a->key, b->key) : (a_word > b_word) - (a_word < b_word);
+    return sweep->picks.count > before;
 }
 
 static struct pick pick_of(const struct cold_scan *scan)
@@ -214,8 +196,7 @@ static bool emit_cold(const struct sweep *sweep, const struct cold_scan *scan, s
 static bool finish_sweep(struct sweep *sweep, bool with_cold, int64_t *left_ms, struct error *error)
 {
     const struct session_cache *cache = sweep->cache;
-    if (sweep->count > 1)
-        qsort(sweep->picks, sweep->count, sizeof *sweep->picks, compare_picks);
+    picks_sort(&sweep->picks);
     struct cold_scan scan = {0};
     if (with_cold)
         scan = cold_scan_begin(cache, time_max(sweep->from_ms, cache->cold_from_ms), cache->cold_until_ms,
@@ -229,14 +210,14 @@ static bool finish_sweep(struct sweep *sweep, bool with_cold, int64_t *left_ms, 
             *left_ms = cold.end_ms;
             break;
         }
-        while (ok && done < sweep->count && compare_picks(&sweep->picks[done], &cold) < 0)
-            ok = emit_cached(sweep, &sweep->picks[done++], error);
+        while (ok && done < sweep->picks.count && pick_compare(&sweep->picks.items[done], &cold) < 0)
+            ok = emit_cached(sweep, &sweep->picks.items[done++], error);
         ok = ok && emit_cold(sweep, &scan, error);
     }
     ok = cold_scan_end(&scan) && ok;
-    while (ok && done < sweep->count)
-        ok = emit_cached(sweep, &sweep->picks[done++], error);
-    free(sweep->picks);
+    while (ok && done < sweep->picks.count)
+        ok = emit_cached(sweep, &sweep->picks.items[done++], error);
+    free(sweep->picks.items);
     return ok;
 }
 
@@ -322,7 +303,7 @@ static bool sessions_next(struct windows *windows, struct span *next, struct err
             continue;
         const struct session *session = &key->sessions[awaited];
         struct pick pick = {session->span.end_ms, table_key(&cache->table, i), session};
-        if (compare_picks(&pick, &first) < 0)
+        if (pick_compare(&pick, &first) < 0)
             first = pick;
     }
     *next = first.session ? first.session->span : NO_WINDOW;
