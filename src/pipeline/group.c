@@ -82,8 +82,11 @@ static bool tend_tenancies(struct group *group)
     for (struct tenancy **link = &group->tenancies, *tenancy; (tenancy = *link);) {
         bool wanted = !group->stopping && assignment_has(&group->assignment, tenancy->partition);
         struct error error;
-        if (!tenancy_tend(tenancy, wanted, share_bytes, &error))
+        bool ok = tenancy_tend(tenancy, wanted, share_bytes, &error);
+        if (!ok && (wanted || group->stopping))
             fail(group, &error);
+        else if (!ok) /* Its next owner recovers it, as after a crash. */
+            log_warning("%s", error.message);
         if (tenancy->offset > 0)
             membership_show_progress(group->membership, tenancy->partition, tenancy->offset);
         if (!wanted && tenancy_is_at_rest(tenancy)) {

@@ -13,6 +13,11 @@ static void ignore_wake(void *context)
     (void)context;
 }
 
+bool takeover_is_superseded(const void *generation)
+{
+    return generation_is_superseded(generation);
+}
+
 /* A sink has fenced its last writer once it is ready. Opened at the very start, it is catching up if
  * anything was ever written. */
 static bool fence(struct takeover *takeover, bool *has_output, struct error *error)
@@ -20,15 +25,15 @@ static bool fence(struct takeover *takeover, bool *has_output, struct error *err
     struct outlets outlets;
     outlets_create(&outlets, takeover->job, NULL);
     const struct sink_position start[STREAM_COUNT] = {0};
-    struct sink_status status = {0};
-    bool ok = outlets_open(&outlets, takeover->job, start, takeover->identity,
-                           (struct sink_host){.wake = ignore_wake}, error);
-    while (ok && !status.ready && !takeover->cancelled) {
+    bool ready = false;
+    bool ok = outlets_open(
+        &outlets, takeover->job, start, takeover->identity,
+        (struct sink_host){ignore_wake, NULL, takeover_is_superseded, takeover->generation}, error);
+    while (ok && !ready && !takeover->cancelled) {
         uv_sleep(LOOK_MS);
-        ok = outlets_poll(&outlets, &status, error);
+        ok = outlets_poll(&outlets, &ready, error);
     }
-    takeover->fenced = status.fenced;
-    ok = ok && status.ready;
+    ok = ok && ready;
     *has_output = ok && outlets_are_catching_up(&outlets);
     outlets_close(&outlets);
     return ok;

@@ -19,7 +19,6 @@ struct takeover {
 
     atomic_bool cancelled; /* The caller may set it. The takeover may then fail for no other reason. */
     atomic_bool done;      /* takeover_join would not wait. */
-    bool fenced;           /* It failed because someone else was taking over too. */
     bool ok;
     struct error error;
     pthread_t thread;
@@ -27,3 +26,6 @@ struct takeover {
 
 bool takeover_begin(struct takeover *takeover, struct error *error);
 bool takeover_join(struct takeover *takeover, struct error *error);
+
+/* For a sink's host, with a generation as its `owner`. */
+bool takeover_is_superseded(const void *generation);

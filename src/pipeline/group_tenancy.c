@@ -32,17 +32,11 @@ static void vacate(struct tenancy *tenancy)
     tenancy->state = TENANCY_VACANT;
 }
 
-static bool is_superseded(const void *generation)
-{
-    return generation_is_superseded(generation);
-}
-
 /* A successor removes the generations before its own, so being replaced can look like any failure. */
-static void suffer(struct tenancy *tenancy, bool fenced, const struct error *error)
+static void suffer(struct tenancy *tenancy, const struct error *error)
 {
-    if (fenced || generation_is_superseded(&tenancy->generation))
-        log_warning("partition %" PRId32 ": fenced, by another member or a timeout; nothing more of this "
-                    "generation was written",
+    if (generation_is_superseded(&tenancy->generation))
+        log_warning("partition %" PRId32 ": fenced, since another member has taken it over",
                     tenancy->partition);
     else
         tenancy->failure = *error;
@@ -73,7 +67,7 @@ static void end_takeover(struct tenancy *tenancy)
     } else if (tenancy->takeover.cancelled) {
         vacate(tenancy);
     } else {
-        suffer(tenancy, tenancy->takeover.fenced, &error);
+        suffer(tenancy, &error);
     }
 }
 
@@ -84,27 +78,16 @@ static void note_offset(struct tenancy *tenancy)
         tenancy->offset = progress->partitions[0].position.offset;
 }
 
-static bool is_fenced(const struct pipeline *pipeline)
-{
-    const struct engine *engine = pipeline_engine(pipeline);
-    struct sink_status status = {0};
-    struct error known;
-    if (engine)
-        outlets_poll(&engine->outlets, &status, &known);
-    return status.fenced;
-}
-
 static void on_ended(void *context, struct pipeline *pipeline, enum ending ending, const struct error *error)
 {
     struct tenancy *tenancy = context;
-    bool fenced = is_fenced(pipeline);
     note_offset(tenancy);
     monitor_forget(tenancy->landlord->monitor, pipeline);
     pipeline_close(pipeline);
     tenancy->pipeline = NULL;
     tenancy->state = TENANCY_OWNED;
     if (ending != ENDED_STOPPED)
-        suffer(tenancy, fenced, error);
+        suffer(tenancy, error);
     uv_async_send(&tenancy->landlord->wake);
 }
 
@@ -115,7 +98,7 @@ static void open_pipeline(struct tenancy *tenancy, size_t memory_bytes)
     options.memory_bytes = tenancy->memory_bytes = memory_bytes;
     options.only_partition = tenancy->partition;
     options.identity = tenancy->identity;
-    options.is_superseded = is_superseded;
+    options.is_superseded = takeover_is_superseded;
     options.owner = &tenancy->generation;
     struct error error;
     tenancy->state = TENANCY_RUNNING;

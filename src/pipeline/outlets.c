@@ -39,17 +39,16 @@ void outlets_close(struct outlets *outlets)
     *outlets = (struct outlets){0};
 }
 
-bool outlets_poll(const struct outlets *outlets, struct sink_status *status, struct error *error)
+bool outlets_poll(const struct outlets *outlets, bool *ready, struct error *error)
 {
-    *status = (struct sink_status){.ready = true};
-    bool ok = true;
-    for (enum stream stream = 0; stream < STREAM_COUNT && outlets->streams[stream].sink; stream++) {
-        struct sink_status one;
-        ok &= sink_poll(outlets->streams[stream].sink, &one, error);
-        status->ready &= one.ready;
-        status->fenced |= one.fenced;
+    *ready = true;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        bool is_ready;
+        if (!sink_poll(outlets->streams[stream].sink, &is_ready, error))
+            return false;
+        *ready &= is_ready;
     }
-    return ok;
+    return true;
 }
 
 const char *outlets_trouble(const struct outlets *outlets)

@@ -28,8 +28,8 @@ bool outlets_open(struct outlets *outlets, const struct job *job, const struct s
                   const char *identity, struct sink_host host, struct error *error);
 void outlets_close(struct outlets *outlets);
 
-/* Ready if all the sinks that are open are; fenced if any is. */
-bool outlets_poll(const struct outlets *outlets, struct sink_status *status, struct error *error);
+/* Ready if all the sinks are. */
+bool outlets_poll(const struct outlets *outlets, bool *ready, struct error *error);
 /* The first sink's that has any, or NULL. */
 const char *outlets_trouble(const struct outlets *outlets);
 void outlets_hurry(struct outlets *outlets);

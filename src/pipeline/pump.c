@@ -61,11 +61,11 @@ static bool relieve(struct engine *engine, const struct pump_orders *orders, con
 bool pump_stroke(struct engine *engine, const struct pump_orders *orders, enum stroke *stroke,
                  struct error *error)
 {
-    struct sink_status sinks;
-    if (!outlets_poll(&engine->outlets, &sinks, error))
+    bool ready;
+    if (!outlets_poll(&engine->outlets, &ready, error))
         return false;
-    *stroke = sinks.ready ? STROKE_BUSY : STROKE_WAITING;
-    if (!sinks.ready) {
+    *stroke = ready ? STROKE_BUSY : STROKE_WAITING;
+    if (!ready) {
         engine->decider.wake_ms = TIME_END;
         return true;
     }

@@ -24,8 +24,7 @@ enum {
 struct kafka_sink {
     struct sink sink;
     const struct kafka_settings *settings;
-    struct sink_host host;
-    char *id;
+    uint64_t first_lines; /* The checkpoint's. */
     struct kafka_worker worker;
 
     /* The worker's own. */
@@ -39,25 +38,20 @@ struct kafka_sink {
     struct marker given;  /* and end here. */
     uint64_t committed_lines;
     int64_t deadline_ms; /* 0 until hurried. */
-    bool fenced;
 };
 
-static bool find_marker(struct kafka_sink *kafka, struct marker *marker, struct error *error)
+static bool take_over(struct kafka_sink *kafka, struct error *error)
 {
-    if (!producer_fence(&kafka->producer, error))
+    const struct producer *producer = &kafka->producer;
+    if (!producer_take_over(&kafka->producer, error))
         return false;
-    kafka->producer.fenced = kafka->host.is_superseded && kafka->host.is_superseded(kafka->host.owner);
-    if (kafka->producer.fenced)
-        return error_set(error, ERROR_FAILED, "another process has taken over as %s", kafka->id);
-    if (!marker_fetch(&kafka->worker, kafka->settings, kafka->id, marker, error))
-        return false;
-    return marker->lines >= kafka->given.lines ||
+    return producer->marker.lines >= kafka->first_lines ||
            error_set(error, ERROR_STATE,
                      "the job has written %" PRIu64 " lines to topic %s, but %s counts only %" PRIu64
                      " for %s, so there is no telling what was written since; use the Kafka cluster that the "
                      "job wrote to, or start over with --fresh",
-                     kafka->given.lines, kafka->settings->topic, kafka->producer.marker_topic, marker->lines,
-                     kafka->id);
+                     kafka->first_lines, kafka->settings->topic, producer->marker_topic,
+                     producer->marker.lines, producer->id);
 }
 
 static void renew_deadline(struct kafka_sink *kafka)
@@ -66,8 +60,8 @@ static void renew_deadline(struct kafka_sink *kafka)
         kafka->deadline_ms = clock_steady_ms() + PATIENCE_MS;
 }
 
-/* Announces that Kafka holds everything up to `marker`, and waits for more lines. */
-static struct marker exchange(struct kafka_sink *kafka, struct marker marker)
+/* Kafka holds everything up to `marker`. */
+static void announce(struct kafka_sink *kafka, struct marker marker)
 {
     struct kafka_worker *worker = &kafka->worker;
     kafka_worker_recovered(worker, kafka->settings->topic);
@@ -79,7 +73,12 @@ static struct marker exchange(struct kafka_sink *kafka, struct marker marker)
     renew_deadline(kafka);
     kafka_worker_unlock_changed(worker);
     worker->wake(worker->context);
+}
 
+/* Waits for lines, makes them the ones to commit, and returns the marker that counts them. */
+static struct marker take_waiting(struct kafka_sink *kafka)
+{
+    struct kafka_worker *worker = &kafka->worker;
     pthread_mutex_lock(&worker->lock);
     while (kafka->waiting.count == 0 && !worker->stopping) {
         renew_deadline(kafka);
@@ -90,7 +89,7 @@ static struct marker exchange(struct kafka_sink *kafka, struct marker marker)
     lines_clear(&emptied);
     kafka->committing = kafka->waiting;
     kafka->waiting = emptied;
-    marker = kafka->given;
+    struct marker marker = kafka->given;
     kafka_worker_unlock_changed(worker);
     worker->wake(worker->context);
     return marker;
@@ -99,16 +98,16 @@ static struct marker exchange(struct kafka_sink *kafka, struct marker marker)
 static bool run(void *owner, struct error *error)
 {
     struct kafka_sink *kafka = owner;
-    struct marker marker;
-    bool ok = find_marker(kafka, &marker, error);
-    while (ok) {
-        marker = exchange(kafka, marker);
-        ok = !kafka->worker.stopping && producer_commit(&kafka->producer, &kafka->committing, marker, error);
+    if (!take_over(kafka, error))
+        return false;
+    for (;;) {
+        announce(kafka, kafka->producer.marker);
+        struct marker marker = take_waiting(kafka);
+        if (kafka->worker.stopping)
+            return true;
+        if (!producer_commit(&kafka->producer, &kafka->committing, marker, error))
+            return false;
     }
-    pthread_mutex_lock(&kafka->worker.lock);
-    kafka->fenced = kafka->producer.fenced;
-    pthread_mutex_unlock(&kafka->worker.lock);
-    return false;
 }
 
 static bool kafka_open(const struct sink_options *options, struct sink **sink, struct error *error)
@@ -117,13 +116,12 @@ static bool kafka_open(const struct sink_options *options, struct sink **sink, s
     *kafka = (struct kafka_sink){
         .sink.position = options->position,
         .settings = &options->settings->kafka,
-        .host = options->host,
-        .id = string_format("wmstream-%s-%s", options->identity, stream_name(options->stream)),
+        .first_lines = options->position.lines,
         .worker = {.run = run, .owner = kafka, .wake = options->host.wake, .context = options->host.context},
         .given = {options->position.lines, options->position.checksum},
     };
     *sink = &kafka->sink;
-    return producer_open(&kafka->producer, &kafka->worker, kafka->settings, kafka->id, error) &&
+    return producer_open(&kafka->producer, &kafka->worker, options, error) &&
            kafka_worker_start(&kafka->worker, error);
 }
 
@@ -134,7 +132,6 @@ static void kafka_close(struct sink *sink)
     producer_close(&kafka->producer);
     lines_free(&kafka->committing);
     lines_free(&kafka->waiting);
-    free(kafka->id);
     free(kafka);
 }
 
@@ -161,7 +158,7 @@ static bool await_worker(struct kafka_sink *kafka, struct error *error)
 
 static void adopt_marker(struct kafka_sink *kafka)
 {
-    if (kafka->given.lines != kafka->found.lines || kafka->given.checksum != kafka->found.checksum)
+    if (!marker_equal(kafka->given, kafka->found))
         log_warning("the lines made again after the restart differ from those already in topic %s, which "
                     "cannot be withdrawn; the input must have changed, and results up to line %" PRIu64
                     " may be missing or doubled",
@@ -213,12 +210,11 @@ static bool kafka_deliver(struct sink *sink, struct error *error)
     return ok;
 }
 
-static bool kafka_poll(struct sink *sink, struct sink_status *status, struct error *error)
+static bool kafka_poll(struct sink *sink, bool *ready, struct error *error)
 {
     struct kafka_sink *kafka = (struct kafka_sink *)sink;
     pthread_mutex_lock(&kafka->worker.lock);
-    status->ready = kafka->opened && kafka->waiting.text.length < FULL_BYTES;
-    status->fenced = kafka->fenced;
+    *ready = kafka->opened && kafka->waiting.text.length < FULL_BYTES;
     bool ok = check_worker(kafka, error);
     pthread_mutex_unlock(&kafka->worker.lock);
     return ok;

@@ -14,6 +14,11 @@ struct marker {
     uint64_t checksum; /* Chained through every line. */
 };
 
+static inline bool marker_equal(struct marker a, struct marker b)
+{
+    return a.lines == b.lines && a.checksum == b.checksum;
+}
+
 /* Owned strings. */
 char *marker_topic(const struct kafka_settings *settings);
 char *marker_encode(struct marker marker);

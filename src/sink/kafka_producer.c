@@ -1,8 +1,8 @@
 #include "sink/kafka_producer.h"
 
 enum {
-    STEP_MS = 1000,  /* A transactional call comes back this often, to be resumed or abandoned. */
-    MOST_ABORTS = 3, /* In a row, for any reason but a broker's silence. */
+    STEP_MS = 1000,    /* A transactional call comes back this often, to be resumed or abandoned. */
+    MOST_FAILURES = 3, /* Of one transaction, not counting those that an outage explains. */
 };
 
 static const struct kafka_property defaults[] = {
@@ -15,111 +15,115 @@ static const struct kafka_property defaults[] = {
     {0},
 };
 
-static void on_undelivered(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
+static void blame(struct producer *producer, rd_kafka_resp_err_t code)
+{
+    if (!producer->cause)
+        producer->cause = code;
+}
+
+static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
 {
     (void)handle;
-    struct producer *producer = ((struct kafka_client *)opaque)->owner;
-    if (!producer->undelivered)
-        producer->undelivered = message->err;
+    blame(((struct kafka_client *)opaque)->owner, message->err);
 }
 
 static void customize(rd_kafka_conf_t *configuration)
 {
-    rd_kafka_conf_set_dr_msg_cb(configuration, on_undelivered);
+    rd_kafka_conf_set_dr_msg_cb(configuration, on_delivery);
 }
 
-bool producer_open(struct producer *producer, struct kafka_worker *worker,
-                   const struct kafka_settings *settings, const char *id, struct error *error)
+static bool open_client(struct producer *producer, struct error *error)
 {
-    *producer = (struct producer){.worker = worker, .id = id, .marker_topic = marker_topic(settings)};
-    const struct kafka_property fixed[] = {{"transactional.id", id}, {0}};
+    const struct kafka_property fixed[] = {{"transactional.id", producer->id}, {0}};
     struct kafka_role role = {RD_KAFKA_PRODUCER, defaults, fixed, customize, producer};
-    return kafka_client_open(&producer->client, settings, &role, error);
+    producer->cause = RD_KAFKA_RESP_ERR_NO_ERROR;
+    return kafka_client_open(&producer->client, producer->settings, &role, error);
+}
+
+bool producer_open(struct producer *producer, struct kafka_worker *worker, const struct sink_options *options,
+                   struct error *error)
+{
+    *producer = (struct producer){
+        .worker = worker,
+        .settings = &options->settings->kafka,
+        .host = options->host,
+        .id = string_format("wmstream-%s-%s", options->identity, stream_name(options->stream)),
+        .marker_topic = marker_topic(&options->settings->kafka),
+    };
+    return open_client(producer, error);
 }
 
 void producer_close(struct producer *producer)
 {
     kafka_client_close(&producer->client);
     free(producer->marker_topic);
-    producer->marker_topic = NULL;
+    free(producer->id);
+    *producer = (struct producer){0};
 }
 
 static bool retry(struct producer *producer, rd_kafka_resp_err_t code, struct error *error)
 {
-    return kafka_worker_retry(producer->worker, &producer->client, producer->client.settings->topic, code,
-                              error);
+    return kafka_worker_retry(producer->worker, &producer->client, producer->settings->topic, code, error);
 }
 
-static bool means_fenced(rd_kafka_resp_err_t code)
-{
-    return code == RD_KAFKA_RESP_ERR__FENCED || code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
-           code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH;
-}
-
+/* A message that was given up says more than the failure of its transaction does. */
 static bool fail(struct producer *producer, rd_kafka_resp_err_t code, const char *reason, struct error *error)
 {
-    const char *topic = producer->client.settings->topic;
-    producer->fenced =
-        means_fenced(code) || means_fenced(rd_kafka_fatal_error(producer->client.handle, NULL, 0));
-    if (producer->fenced)
-        return error_set(
-            error, ERROR_FAILED,
-            "Kafka has fenced the writer of topic %s: another process has taken the transactional "
-            "id %s, or a transaction outlasted transaction.timeout.ms; unless a copy of this job "
-            "is running, start it again",
-            topic, producer->id);
-    if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+    rd_kafka_poll(producer->client.handle, 0);
+    blame(producer, code);
+    if (producer->cause == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         return error_set(error, ERROR_FAILED,
                          "a line is too large for topic %s; raise the topic's max.message.bytes, and start "
                          "the job again",
-                         topic);
-    return error_set(error, ERROR_FAILED, "cannot write to topic %s with the transactional id %s: %s", topic,
-                     producer->id, reason);
+                         producer->settings->topic);
+    return error_set(error, ERROR_FAILED, "cannot write to topic %s with the transactional id %s: %s",
+                     producer->settings->topic, producer->id,
+                     producer->cause == code ? reason : rd_kafka_err2str(producer->cause));
 }
 
-enum outcome {
-    DONE,
-    MUST_ABORT, /* With the error set, in case it is not worth trying again. */
-    FAILED,
-};
-
-static enum outcome judge(struct producer *producer, rd_kafka_error_t *failure, struct error *error)
+static bool check(struct producer *producer, rd_kafka_error_t *failure, struct error *error)
 {
-    if (!failure)
-        return DONE;
-    rd_kafka_poll(producer->client.handle, 0);
-    if (producer->undelivered)
-        fail(producer, producer->undelivered, rd_kafka_err2str(producer->undelivered), error);
-    else
-        fail(producer, rd_kafka_error_code(failure), rd_kafka_error_string(failure), error);
-    bool abortable = rd_kafka_error_txn_requires_abort(failure) && !producer->fenced;
+    bool ok = !failure || fail(producer, rd_kafka_error_code(failure), rd_kafka_error_string(failure), error);
     rd_kafka_error_destroy(failure);
-    return abortable ? MUST_ABORT : FAILED;
+    return ok;
 }
 
-static enum outcome complete(struct producer *producer, rd_kafka_error_t *call(rd_kafka_t *, int),
-                             struct error *error)
+static bool complete(struct producer *producer, rd_kafka_error_t *call(rd_kafka_t *, int),
+                     struct error *error)
 {
     for (;;) {
         rd_kafka_error_t *failure = call(producer->client.handle, STEP_MS);
         if (!failure || !rd_kafka_error_is_retriable(failure))
-            return judge(producer, failure, error);
+            return check(producer, failure, error);
         rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
         rd_kafka_error_destroy(failure);
         if (!retry(producer, code, error))
-            return FAILED;
+            return false;
     }
 }
 
-bool producer_fence(struct producer *producer, struct error *error)
+static bool await_topic(struct producer *producer, struct error *error)
 {
-    struct kafka_client *client = &producer->client;
     size_t count;
     for (rd_kafka_resp_err_t code;
-         (code = kafka_client_count_partitions(client, client->settings->topic, &count));)
+         (code = kafka_client_count_partitions(&producer->client, producer->settings->topic, &count));)
         if (!retry(producer, code, error))
             return false;
-    return complete(producer, rd_kafka_init_transactions, error) == DONE;
+    return true;
+}
+
+static bool check_entitled(const struct producer *producer, struct error *error)
+{
+    return !producer->host.is_superseded || !producer->host.is_superseded(producer->host.owner) ||
+           error_set(error, ERROR_FAILED, "another process has taken over as %s", producer->id);
+}
+
+/* The second check is what keeps a stale owner from writing. The first spares its successor a fencing. */
+bool producer_take_over(struct producer *producer, struct error *error)
+{
+    return await_topic(producer, error) && check_entitled(producer, error) &&
+           complete(producer, rd_kafka_init_transactions, error) && check_entitled(producer, error) &&
+           marker_fetch(producer->worker, producer->settings, producer->id, &producer->marker, error);
 }
 
 static rd_kafka_resp_err_t produce(struct producer *producer, rd_kafka_topic_t *topic, int32_t partition,
@@ -139,7 +143,7 @@ static rd_kafka_resp_err_t produce_all(struct producer *producer, const struct l
                                        struct marker marker)
 {
     rd_kafka_t *handle = producer->client.handle;
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(handle, producer->client.settings->topic, NULL);
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(handle, producer->settings->topic, NULL);
     rd_kafka_topic_t *markers = rd_kafka_topic_new(handle, producer->marker_topic, NULL);
     char *encoded = marker_encode(marker);
     rd_kafka_resp_err_t code =
@@ -155,32 +159,55 @@ static rd_kafka_resp_err_t produce_all(struct producer *producer, const struct l
     return code;
 }
 
-static enum outcome attempt(struct producer *producer, const struct lines *lines, struct marker marker,
-                            struct error *error)
+static bool transact(struct producer *producer, const struct lines *lines, struct marker marker,
+                     struct error *error)
 {
-    producer->undelivered = RD_KAFKA_RESP_ERR_NO_ERROR;
-    if (judge(producer, rd_kafka_begin_transaction(producer->client.handle), error) != DONE)
-        return FAILED;
+    if (!check(producer, rd_kafka_begin_transaction(producer->client.handle), error))
+        return false;
     rd_kafka_resp_err_t code = produce_all(producer, lines, marker);
-    if (!code)
-        return complete(producer, rd_kafka_commit_transaction, error);
-    rd_kafka_poll(producer->client.handle, 0);
-    code = producer->undelivered ? producer->undelivered : code;
-    fail(producer, code, rd_kafka_err2str(code), error);
-    return producer->fenced ? FAILED : MUST_ABORT;
+    if (code)
+        return fail(producer, code, rd_kafka_err2str(code), error);
+    if (!complete(producer, rd_kafka_commit_transaction, error))
+        return false;
+    producer->marker = marker;
+    return true;
+}
+
+/* A broker fences a transaction that has timed out just as it does one whose id has been taken. */
+static bool is_outage(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT || code == RD_KAFKA_RESP_ERR__FENCED ||
+           code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED || code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH;
+}
+
+static bool settle(struct producer *producer, struct marker intended, struct error *error)
+{
+    struct marker before = producer->marker;
+    kafka_client_close(&producer->client);
+    if (!open_client(producer, error) || !producer_take_over(producer, error))
+        return false;
+    return marker_equal(producer->marker, before) || marker_equal(producer->marker, intended) ||
+           error_set(
+               error, ERROR_FAILED,
+               "another process has written to topic %s as %s: two copies of this job are running, from "
+               "copies of one state directory; stop one of them",
+               producer->settings->topic, producer->id);
 }
 
 bool producer_commit(struct producer *producer, const struct lines *lines, struct marker marker,
                      struct error *error)
 {
-    for (int aborts = 0;;) {
-        enum outcome outcome = attempt(producer, lines, marker, error);
-        if (outcome != MUST_ABORT)
-            return outcome == DONE;
-        aborts += producer->undelivered != RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
-        /* The last is aborted too, since an open transaction holds up every reader of the topic. */
-        if (complete(producer, rd_kafka_abort_transaction, error) != DONE || aborts == MOST_ABORTS ||
-            producer->worker->stopping)
+    for (int failures = 0; failures < MOST_FAILURES;) {
+        if (transact(producer, lines, marker, error))
+            return true;
+        struct error failure = *error;
+        failures += !is_outage(producer->cause);
+        /* Even the last is settled, since an open transaction holds up every reader of the topic. */
+        if (producer->worker->stopping || !settle(producer, marker, error))
             return false;
+        if (marker_equal(producer->marker, marker))
+            return true;
+        *error = failure;
     }
+    return false;
 }

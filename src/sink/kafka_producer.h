@@ -1,29 +1,36 @@
-/* A transactional producer for one stream of lines. Every call blocks, on the worker's thread, and
- * retries until it succeeds, cannot succeed, or the worker is stopped. */
+/* A transactional producer for one stream of lines. Every call but the first and the last blocks, on
+ * the worker's thread, for as long as the brokers are out of reach and the worker is not stopped.
+ *
+ * When a transaction fails, there may be no telling whether it committed. The cure is the one used
+ * after a crash: take the transactional id again, which settles it, and read the marker. */
 #pragma once
 
 #include "base/lines.h"
 #include "sink/kafka_marker.h"
+#include "sink/sink.h"
 
 /* It must not move. Zeroed, it is closed. */
 struct producer {
     struct kafka_worker *worker;
+    const struct kafka_settings *settings;
+    struct sink_host host;
+    char *id, *marker_topic;
     struct kafka_client client;
-    const char *id;
-    char *marker_topic;
-    rd_kafka_resp_err_t undelivered; /* Why a message of this transaction was first given up. */
-    bool fenced;                     /* It failed because the id has passed to someone else. */
+    struct marker marker;      /* As Kafka has it. */
+    rd_kafka_resp_err_t cause; /* The first thing to go wrong in this transaction. */
 };
 
-/* Does not connect yet, and may be called from any thread. Close it either way. */
-bool producer_open(struct producer *producer, struct kafka_worker *worker,
-                   const struct kafka_settings *settings, const char *id, struct error *error);
-void producer_close(struct producer *producer);
+/* Does not connect yet. Close it either way. */
+bool producer_open(struct producer *producer, struct kafka_worker *worker, const struct sink_options *options,
+                   struct error *error);
 
-/* Takes the id from whoever had it, whose last transaction is then either committed or aborted for good. */
-bool producer_fence(struct producer *producer, struct error *error);
+/* Takes the id from whoever had it, whose last transaction is then either committed or aborted for
+ * good, and reads the marker. */
+bool producer_take_over(struct producer *producer, struct error *error);
 
 /* Commits the lines and the marker that counts them, or neither. The lines are not copied: after a
  * failure they must last until the producer is closed. */
 bool producer_commit(struct producer *producer, const struct lines *lines, struct marker marker,
                      struct error *error);
+
+void producer_close(struct producer *producer);

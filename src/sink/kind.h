@@ -19,7 +19,7 @@ struct sink_kind {
     bool (*write)(struct sink *sink, const struct lines *lines, struct error *error);
     bool (*deliver)(struct sink *sink, struct error *error);
     bool (*sync)(struct sink *sink, struct error *error);
-    bool (*poll)(struct sink *sink, struct sink_status *status, struct error *error);
+    bool (*poll)(struct sink *sink, bool *ready, struct error *error);
     const char *(*trouble)(struct sink *sink);
     void (*hurry)(struct sink *sink);
     bool (*is_catching_up)(const struct sink *sink);

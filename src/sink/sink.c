@@ -49,10 +49,10 @@ void sink_close(struct sink *sink)
         sink->kind->close(sink);
 }
 
-bool sink_poll(struct sink *sink, struct sink_status *status, struct error *error)
+bool sink_poll(struct sink *sink, bool *ready, struct error *error)
 {
-    *status = (struct sink_status){.ready = true};
-    return !sink->kind->poll || sink->kind->poll(sink, status, error);
+    *ready = true;
+    return !sink->kind->poll || sink->kind->poll(sink, ready, error);
 }
 
 const char *sink_trouble(struct sink *sink)

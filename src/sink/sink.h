@@ -15,7 +15,7 @@ struct sink;
 struct sink_host {
     void (*wake)(void *context); /* sink_poll may have something new to say. */
     void *context;
-    /* Or NULL. Asked after the sink has fenced its last writer, and before it writes. */
+    /* Or NULL. Asked each time that the sink has fenced its last writer, before it writes. */
     bool (*is_superseded)(const void *owner);
     const void *owner;
 };
@@ -33,13 +33,9 @@ struct sink_options {
 bool sink_open(const struct sink_options *options, struct sink **sink, struct error *error);
 void sink_close(struct sink *sink);
 
-struct sink_status {
-    bool ready;  /* It knows whether it is catching up, and would take lines without a long wait. */
-    bool fenced; /* It has failed because another writer took its place. */
-};
-
-/* Only a Kafka sink is ever not ready, or fails between writes. `status` is filled in either way. */
-bool sink_poll(struct sink *sink, struct sink_status *status, struct error *error);
+/* A sink is ready if it knows whether it is catching up, and would take lines without a long wait.
+ * Only a Kafka sink is ever not, or fails between writes. */
+bool sink_poll(struct sink *sink, bool *ready, struct error *error);
 /* Why it cannot write at present, for the status page; or NULL. */
 const char *sink_trouble(struct sink *sink);
 /* The run is ending: from now on, a sink that gets nowhere fails instead of retrying for ever. */

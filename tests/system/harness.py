@@ -132,6 +132,15 @@ class Process:
         self.popen.send_signal(signal_number)
         return self.wait(code)
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """Holds it with SIGSTOP for as long as a `with` block lasts."""
+        self.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.popen.send_signal(signal.SIGCONT)
+
     def kill(self):
         """kill -9. Returns whether that is what ended it."""
         self.popen.kill()

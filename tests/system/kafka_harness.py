@@ -37,6 +37,7 @@ group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 broker.session.timeout.ms=4000
 broker.heartbeat.interval.ms=500
+transaction.abort.timed.out.transaction.cleanup.interval.ms=500
 log.initial.task.delay.ms=0
 log.retention.check.interval.ms=500
 log.cleaner.dedupe.buffer.size=4194304
@@ -104,7 +105,7 @@ class Cluster:
         """A job's three outputs, each a new topic."""
         return {
             "output": self.endpoint(self.new_topic(partitions), time_format="ms"),
-            "late": self.endpoint(self.new_topic()),
+            "late": self.endpoint(self.new_topic(), time_format="ms"),
             "rejected": self.endpoint(self.new_topic()),
         }
 
@@ -121,7 +122,7 @@ class Cluster:
 
     def send(self, topic, messages, producer=None):
         """Sends (partition, value) pairs. A value is bytes, an object to write as JSON, or None for a tombstone."""
-        producer = producer or self._producer
+        producer = self._producer if producer is None else producer
         failures = []
 
         def note(error, _):

@@ -62,6 +62,23 @@ def test_kills_and_a_broker_restart_change_nothing(work, broker, rng):
     assert count_accounted(written) == traffic.sent
 
 
+def test_a_broker_frozen_for_longer_than_a_transaction_may_last_is_waited_out(work, broker):
+    topic = broker.new_topic()
+    # The input is not Kafka's, so lines go on coming meanwhile.
+    source = {"type": "generator", "rate": 500, "fields": {"ts": "now()", "id": "uuid()"}}
+    job = work.job(source=source, output=broker.endpoint(topic, properties={"transaction.timeout.ms": "1500"}))
+    process = job.start()
+    with broker.reader(topic) as reader:
+        await_more(process, lambda: len(reader.poll()))
+        with broker.process.frozen():
+            process.wait_until(lambda: "cannot reach" in process.stderr)
+        process.wait_until(lambda: "within reach again" in process.stderr)
+        await_more(process, lambda: len(reader.poll()))
+    process.stop()
+    ids = [row["id"] for row in broker.rows(topic)]
+    assert len(set(ids)) == len(ids) == job.counters()["read"]
+
+
 def test_a_partition_far_ahead_makes_nothing_late_and_is_not_buffered(work, broker):
     topic, count, padding = broker.new_topic(4), 100_000, b"x" * 2000
     # Partition 0 is a day ahead and three times the budget. It can only be taken last.
@@ -151,7 +168,7 @@ def test_tls_and_sasl_are_set_through_properties(work, broker):
     assert not any(broker.PASSWORD.encode() in path.read_bytes() for path in job.state.rglob("*") if path.is_file())
 
 
-def test_a_second_copy_of_a_job_fences_the_first(work, broker):
+def test_of_two_copies_of_a_job_the_one_that_falls_behind_is_stopped(work, broker):
     source, output = broker.new_topic(), broker.new_topic()
     job = work.job(source=broker.endpoint(source), output=broker.endpoint(output))
     broker.send(source, [(0, {"ts": 1})])
@@ -161,12 +178,12 @@ def test_a_second_copy_of_a_job_fences_the_first(work, broker):
     first = job.start()
     broker.send(source, [(0, {"ts": 2})])
     first.wait_until(lambda: len(broker.read(output)) == 2)
-    others = [f"--set={sink}.path={sink}2" for sink in ("late", "rejected")]
-    job.run("--state", work / "copy", "--set", "source.at_end=pause", *others)
-    broker.send(source, [(0, {"ts": 3})])
-    assert "has fenced" in first.wait(code=1).stderr
-    job.run(*FINISH)
-    assert broker.rows(output) == [{"ts": 1}, {"ts": 2}, {"ts": 3}]
+    with first.frozen():
+        broker.send(source, [(0, {"ts": 3}), (0, {"ts": 4})])
+        others = [f"--set={sink}.path={sink}2" for sink in ("late", "rejected")]
+        job.run("--state", work / "copy", "--set", "source.at_end=pause", "--set", "where=ts != 3", *others)
+    assert "two copies of this job" in first.wait(code=1).stderr
+    assert broker.rows(output) == [{"ts": 1}, {"ts": 2}, {"ts": 4}]
 
 
 def test_the_marker_is_compacted_and_its_loss_is_refused(work, broker):

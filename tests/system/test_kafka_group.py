@@ -1,9 +1,9 @@
 """Several processes sharing a topic's partitions, against a real broker."""
 
 import re
-import signal
 
 import pytest
+from harness import free_port
 from kafka_harness import ORDERS_JOB, Traffic, count_accounted
 
 pytestmark = pytest.mark.kafka
@@ -61,20 +61,19 @@ def test_members_that_die_join_and_freeze_write_each_row_once(work, broker, rng)
     topic = broker.new_topic(8)
     job = group_job(work, broker, "shared", topic)
     with Traffic(broker, topic, 8, rng) as traffic:
-        steady, killed, frozen = members = [job.start() for _ in range(3)]
+        steady, killed, sleeper = members = [job.start() for _ in range(3)]
         await_sharing(broker, job, members, 8)
         assert killed.kill()
-        await_sharing(broker, job, [steady, frozen], 8)
+        await_sharing(broker, job, [steady, sleeper], 8)
         added = job.start()
-        await_sharing(broker, job, [steady, frozen, added], 8)
-        frozen.popen.send_signal(signal.SIGSTOP)
-        await_sharing(broker, job, [steady, added], 8)
-        said_before = len(frozen.stderr)
-        frozen.popen.send_signal(signal.SIGCONT)
-        frozen.wait_until(lambda: "fenced" in frozen.stderr[said_before:], "the woken member to be fenced")
-        await_sharing(broker, job, [steady, frozen, added], 8)
+        await_sharing(broker, job, [steady, sleeper, added], 8)
+        with sleeper.frozen():
+            await_sharing(broker, job, [steady, added], 8)
+            said_before = len(sleeper.stderr)
+        sleeper.wait_until(lambda: "fenced" in sleeper.stderr[said_before:], "the woken member to be fenced")
+        await_sharing(broker, job, [steady, sleeper, added], 8)
     ends = traffic.close_windows()
-    written = finish(broker, job, [steady, frozen, added], ends)
+    written = finish(broker, job, [steady, sleeper, added], ends)
 
     alone = group_job(work, broker, "alone", topic)
     assert written == finish(broker, alone, [alone.start()], ends)
@@ -98,3 +97,36 @@ def test_the_clocks_decisions_follow_a_partition_to_its_next_owner(work, broker,
 
     # Without the shared directory, a member would start from nothing.
     assert "same state directory" in job.run("--state", work / "elsewhere", code=3).stderr
+
+
+def test_wmctl_and_the_metrics_show_each_partition(work, broker):
+    topic, port = broker.new_topic(2), free_port()
+    broker.send(topic, [(uid, {"ts": 1, "uid": uid, "money": 5}) for uid in (0, 1, 1)])
+    job = group_job(work, broker, "job", topic, http={"port": port})
+    member = job.start()
+    await_offsets(broker, job, member, [1, 2])
+    assert [(shown["sources"][0]["name"], shown["counters"]["read"]) for shown in job.wmctl("show")] == [
+        (f"{topic}-0", 1),
+        (f"{topic}-1", 2),
+    ]
+    assert [(row["uid"], row["total"]) for row in job.wmctl("state")] == [(0, 5), (1, 10)]
+    work.wmctl("verify", job.state)
+
+    def records_read():
+        metrics = work.execute("curl", "--silent", f"http://127.0.0.1:{port}/metrics").stdout
+        return re.findall(r'read_total\{group_partition="(\d)"\} (\d+)', metrics)
+
+    member.wait_until(lambda: records_read() == [("0", "1"), ("1", "2")], "the metrics", poll_s=0.1)
+
+
+def test_members_ride_out_a_broker_restart(work, broker, rng):
+    topic = broker.new_topic(4)
+    job = group_job(work, broker, "job", topic)
+    with Traffic(broker, topic, 4, rng) as traffic:
+        members = [job.start() for _ in range(2)]
+        await_sharing(broker, job, members, 4)
+        broker.stop()
+        members[0].wait_until(lambda: "cannot reach" in members[0].stderr)
+        broker.start()
+        await_sharing(broker, job, members, 4)
+    assert count_accounted(finish(broker, job, members, traffic.close_windows())) == traffic.sent

@@ -8,7 +8,7 @@ from kafka_harness import ORDERS_JOB, count_accounted, orders, take
 
 WINDOW = {"type": "tumbling", "size": "1s"}
 PRODUCE, END_TRANSACTION = 0, 26
-NOT_LEADER, MESSAGE_TOO_LARGE, PRODUCER_FENCED, CONCURRENT_TRANSACTIONS = 6, 10, 90, 51
+NOT_LEADER, TOPIC_NOT_ALLOWED, CONCURRENT_TRANSACTIONS = 6, 29, 51
 
 
 def at(partition, *times_ms):
@@ -170,16 +170,27 @@ def test_temporary_state_waits_for_the_last_transaction(work, mock_cluster):
     assert mock_cluster.rows(topic) == [{"ts": 1}]
 
 
-@pytest.mark.parametrize(
-    ("api_key", "code", "words"),
-    [(END_TRANSACTION, PRODUCER_FENCED, "has fenced"), (PRODUCE, MESSAGE_TOO_LARGE, "max.message.bytes")],
-)
-def test_a_refused_transaction_ends_the_run_and_no_checkpoint_counts_it(work, mock_cluster, api_key, code, words):
+def test_a_refused_transaction_ends_the_run_and_no_checkpoint_counts_it(work, mock_cluster):
     work.write("input.jsonl", [{"ts": 1}])
     job = work.job(output=mock_cluster.endpoint(mock_cluster.new_topic()))
-    mock_cluster.fail_requests(api_key, *[code] * 20)
-    assert words in job.run(code=1).stderr
+    mock_cluster.fail_requests(PRODUCE, *[TOPIC_NOT_ALLOWED] * 20)
+    assert "authorization failed" in job.run(code=1).stderr
     assert job.counters()["results"] == 0
+
+
+@pytest.mark.slow
+def test_a_stop_gives_up_on_a_broker_that_has_gone_and_loses_nothing(work, mock_cluster):
+    topic, path = mock_cluster.new_topic(), work.write("input.jsonl", [{"ts": 1}])
+    job = work.job(source={"type": "file", "path": path.name, "at_end": "follow"}, output=mock_cluster.endpoint(topic))
+    process = job.start()
+    process.wait_until(lambda: job.has_checkpointed(1))
+    mock_cluster.stop()
+    work.append(path, [{"ts": 2}])
+    process.wait_until(lambda: "cannot reach" in process.stderr)
+    assert "the next run will write what is missing" in process.stop(code=1).stderr
+    mock_cluster.start()
+    job.run("--set", "source.at_end=finish")
+    assert mock_cluster.rows(topic) == [{"ts": 1}, {"ts": 2}]
 
 
 def test_an_unreachable_output_is_shown_and_the_job_can_still_be_stopped(work, mock_cluster):
