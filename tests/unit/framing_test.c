@@ -47,7 +47,7 @@ static void a_quote_within_a_cell_is_text(void **state)
 {
     (void)state;
     assert_int_equal(first(&csv, "a 5\" nail\nb\"\n"), 10);
-    assert_int_equal(first(&(struct framing){true, ';', 20}, "a,\"b\nc\"\n"), 5);
+    assert_int_equal(first(&(struct framing){true, false, ';', 20}, "a,\"b\nc\"\n"), 5);
 }
 
 static void a_stray_quote_costs_one_line(void **state)
@@ -98,7 +98,7 @@ static size_t first_by_the_rules(struct slice bytes)
 static void random_bytes_are_cut_by_the_rules(void **state)
 {
     (void)state;
-    const struct framing framing = {true, ',', 100};
+    const struct framing framing = {.quoted = true, .delimiter = ',', .max_record_bytes = 100};
     uint64_t seed = 1;
     for (int round = 0; round < 200000; round++) {
         char text[16];
