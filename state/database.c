@@ -10,6 +10,9 @@ enum {
     POINT_DELETE_LIMIT = 1024,
     COMMIT_COUNT = 4096,
     TOLERATED_GARBAGE_BYTES = 1 << 20,
+    /* Above every level. Debian's RocksDB 7.8 aborts once a write to its LOG has failed, as on a full disk.
+     */
+    LOG_NOTHING = 6,
 };
 
 /* - Universal compaction bounds the number of files, though each checkpoint flushes a small one.
@@ -20,7 +23,7 @@ enum {
     "create_if_missing=%d;write_buffer_size=%zu;max_write_buffer_number=2;compression=kNoCompression;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;"                 \
     "compaction_options_universal={min_merge_width=4;size_ratio=20};max_manifest_file_size=32768;"     \
-    "info_log_level=ERROR_LEVEL;max_log_file_size=262144;keep_log_file_num=1;stats_dump_period_sec=0;" \
+    "keep_log_file_num=1;stats_dump_period_sec=0;"                                                     \
     "stats_persist_period_sec=0;avoid_flush_during_shutdown=true;allow_fallocate=false;"               \
     "max_open_files=-1;max_file_opening_threads=1;skip_stats_update_on_db_open=true;"                  \
     "max_bgerror_resume_count=0;allow_concurrent_memtable_write=false;"                                \
@@ -64,6 +67,7 @@ static rocksdb_t *open_rocks(const char *directory, enum store_mode mode, size_t
     char *text = string_format(OPTIONS_FORMAT, mode == STORE_CREATE, share_bytes, share_bytes);
     rocksdb_options_t *defaults = rocksdb_options_create(), *options = rocksdb_options_create();
     rocksdb_get_options_from_string(defaults, text, options, message);
+    rocksdb_options_set_info_log_level(options, LOG_NOTHING);
     rocksdb_t *rocks = NULL;
     if (!*message)
         rocks = mode == STORE_READ_ONLY ? rocksdb_open_for_read_only(options, directory, false, message)
