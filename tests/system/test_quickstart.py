@@ -1,5 +1,6 @@
 """The earthquake example, as the README has a new user run it."""
 
+import re
 import shutil
 
 from harness import BUILD, ROOT, json_lines
@@ -10,6 +11,14 @@ def test_quickstart_survives_its_kill(work):
     assert "restored checkpoint" in done.stderr
     assert "Identical: 986 results and 746 late records" in done.stdout
     assert work.read("demo/killed/out.jsonl") == work.read("demo/unbroken/out.jsonl")
+
+
+def test_the_readme_s_one_liner_counts_every_earthquake(work):
+    (work.path / "build").symlink_to(BUILD)
+    (work.path / "docs").symlink_to(ROOT / "docs")
+    [command] = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    rows = json_lines(work.execute("sh", "-ec", command).stdout)
+    assert (sum(row["count"] for row in rows), max(row["strongest"] for row in rows)) == (1707, 6.4)
 
 
 def test_the_earthquake_example_gives_the_results_of_flink(work):
