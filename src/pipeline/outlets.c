@@ -1,11 +1,24 @@
 #include "pipeline/outlets.h"
 
+enum {
+    FULL_BYTES = 1024 * 1024
+};
+
 void outlets_create(struct outlets *outlets, const struct job *job, struct journal *journal)
 {
     *outlets = (struct outlets){.journal = journal};
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         outlets->streams[stream].printer =
             printer_create(stream, &job->sinks[stream], &job->window, job->query);
+}
+
+static void find_shared(struct outlets *outlets)
+{
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++) {
+        for (const struct outlet *other = outlets->streams; other < outlets->streams + STREAM_COUNT; other++)
+            outlet->is_shared |= other != outlet && sinks_share_a_reader(outlet->sink, other->sink);
+        outlet->full_bytes = outlet->is_shared ? 0 : FULL_BYTES;
+    }
 }
 
 bool outlets_open(struct outlets *outlets, const struct job *job, const struct sink_position *positions,
@@ -24,6 +37,7 @@ bool outlets_open(struct outlets *outlets, const struct job *job, const struct s
         if (!sink_open(&options, &outlet->sink, error))
             return false;
     }
+    find_shared(outlets);
     return true;
 }
 
@@ -65,18 +79,41 @@ void outlets_hurry(struct outlets *outlets)
         sink_hurry(outlets->streams[stream].sink);
 }
 
+static bool write_lines(struct outlet *outlet, struct journal *journal, struct error *error)
+{
+    if (outlet->lines.count == 0)
+        return true;
+    if (journal && !(journal_flush(journal, error) && journal_sync(journal, error)))
+        return false;
+    if (!sink_write(outlet->sink, &outlet->lines, error))
+        return false;
+    lines_clear(&outlet->lines);
+    return true;
+}
+
 bool outlets_flush(struct outlets *outlets, struct error *error)
 {
-    struct journal *journal = outlets->journal;
-    if (journal && !journal_flush(journal, error))
+    if (outlets->journal && !journal_flush(outlets->journal, error))
         return false;
-    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++) {
-        if (outlet->lines.count == 0)
-            continue;
-        if ((journal && !journal_sync(journal, error)) || !sink_write(outlet->sink, &outlet->lines, error))
+    for (struct outlet *outlet = outlets->streams; outlet < outlets->streams + STREAM_COUNT; outlet++)
+        if (!write_lines(outlet, outlets->journal, error))
             return false;
-        lines_clear(&outlet->lines);
+    return true;
+}
+
+bool outlets_make_room(struct outlets *outlets, enum stream stream, struct error *error)
+{
+    struct outlet *outlet = &outlets->streams[stream];
+    if (outlet->full_bytes > 0)
+        return outlets_flush(outlets, error);
+    for (struct outlet *other = outlets->streams; other < outlets->streams + STREAM_COUNT; other++) {
+        if (other == outlet || !other->is_shared)
+            continue;
+        if (!write_lines(other, outlets->journal, error))
+            return false;
+        other->full_bytes = 0;
     }
+    outlet->full_bytes = FULL_BYTES;
     return true;
 }
 

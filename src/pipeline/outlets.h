@@ -1,5 +1,6 @@
 /* The job's three streams of lines, gathered and written in batches. The journal is synced before
- * any of them leaves the process (J1). */
+ * any of them leaves the process (J1). Streams that share a reader, as on standard output, keep the order
+ * in which their lines arose: only one of them has lines waiting at a time. */
 #pragma once
 
 #include "format/printer.h"
@@ -7,14 +8,12 @@
 #include "recovery/journal.h"
 #include "sink/sink.h"
 
-enum {
-    OUTLET_FULL_BYTES = 1024 * 1024
-};
-
 struct outlet {
     struct printer *printer;
     struct lines lines;
     struct sink *sink;
+    bool is_shared;
+    size_t full_bytes; /* 0 while it is shared and another has the turn, so that its next line is noticed. */
 };
 
 struct outlets {
@@ -38,10 +37,14 @@ bool outlets_flush(struct outlets *outlets, struct error *error);
 /* Flushes, and waits until readers can see it all. */
 bool outlets_deliver(struct outlets *outlets, struct error *error);
 
-static inline bool outlets_flush_if_full(struct outlets *outlets, enum stream stream, struct error *error)
+bool outlets_make_room(struct outlets *outlets, enum stream stream, struct error *error);
+
+/* To be called whenever lines have been added to a stream, before any are added to another. */
+static inline bool outlets_added(struct outlets *outlets, enum stream stream, struct error *error)
 {
-    return LIKELY(outlets->streams[stream].lines.text.length < OUTLET_FULL_BYTES) ||
-           outlets_flush(outlets, error);
+    const struct outlet *outlet = &outlets->streams[stream];
+    return LIKELY(outlet->lines.text.length <= outlet->full_bytes) ||
+           outlets_make_room(outlets, stream, error);
 }
 
 /* As of the last flush. */

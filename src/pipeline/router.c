@@ -20,7 +20,7 @@ static bool receive_row(void *context, const struct row *row, struct error *erro
     results_add(router->results, row, lines);
     router->counters.results += lines->count - before;
     router->firing = true;
-    return outlets_flush_if_full(router->options.outlets, STREAM_OUTPUT, error);
+    return outlets_added(router->options.outlets, STREAM_OUTPUT, error);
 }
 
 static bool end_firing(struct router *router, struct error *error)
@@ -32,7 +32,7 @@ static bool end_firing(struct router *router, struct error *error)
     results_flush(router->results, lines);
     router->counters.results += lines->count - before;
     router->firing = false;
-    return outlets_flush_if_full(router->options.outlets, STREAM_OUTPUT, error);
+    return outlets_added(router->options.outlets, STREAM_OUTPUT, error);
 }
 
 bool router_open(struct router *router, const struct router_options *options, const struct progress *progress,
@@ -98,7 +98,7 @@ bool router_reject(struct router *router, const struct batch *batch, size_t inde
     printer_rejection(outlet->printer, batch, index, reason, &outlet->lines);
     router->counters.read++;
     router->counters.rejected++;
-    return outlets_flush_if_full(router->options.outlets, STREAM_REJECTED, error);
+    return outlets_added(router->options.outlets, STREAM_REJECTED, error);
 }
 
 static bool print_record(struct router *router, enum stream stream, struct batch *batch, size_t index,
@@ -107,7 +107,7 @@ static bool print_record(struct router *router, enum stream stream, struct batch
     struct outlet *outlet = outlet_for(router, stream);
     printer_record(outlet->printer, router->options.decoder, batch, index, router->watermark_ms,
                    &outlet->lines);
-    return outlets_flush_if_full(router->options.outlets, stream, error);
+    return outlets_added(router->options.outlets, stream, error);
 }
 
 /* The event would have been late from `late_from_ms` on, so the watermark had to trail that. */

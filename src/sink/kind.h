@@ -21,6 +21,8 @@ struct sink_kind {
     bool (*sync)(struct sink *sink, struct error *error);
     bool (*poll)(struct sink *sink, bool *ready, struct error *error);
     const char *(*trouble)(struct sink *sink);
+    /* Both sinks are of this kind. */
+    bool (*share_a_reader)(const struct sink *a, const struct sink *b);
     void (*hurry)(struct sink *sink);
     bool (*is_catching_up)(const struct sink *sink);
     bool (*stop_catching_up)(struct sink *sink, struct error *error);

@@ -49,6 +49,11 @@ void sink_close(struct sink *sink)
         sink->kind->close(sink);
 }
 
+bool sinks_share_a_reader(const struct sink *a, const struct sink *b)
+{
+    return a->kind == b->kind && a->kind->share_a_reader && a->kind->share_a_reader(a, b);
+}
+
 bool sink_poll(struct sink *sink, bool *ready, struct error *error)
 {
     *ready = true;

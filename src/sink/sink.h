@@ -33,6 +33,9 @@ struct sink_options {
 bool sink_open(const struct sink_options *options, struct sink **sink, struct error *error);
 void sink_close(struct sink *sink);
 
+/* Whether their lines end up in one terminal, pipe or file, where the order between them shows. */
+bool sinks_share_a_reader(const struct sink *a, const struct sink *b);
+
 /* A sink is ready if it knows whether it is catching up, and would take lines without a long wait.
  * Only a Kafka sink is ever not, or fails between writes. */
 bool sink_poll(struct sink *sink, bool *ready, struct error *error);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -58,4 +59,18 @@ static bool stream_write(struct sink *sink, const struct lines *lines, struct er
     return put((struct stream_sink *)sink, buffer_slice(&lines->text), error);
 }
 
-const struct sink_kind stream_sink_kind = {.open = stream_open, .close = stream_close, .write = stream_write};
+static bool stream_share_a_reader(const struct sink *a, const struct sink *b)
+{
+    struct stat first, second;
+    return fstat(((const struct stream_sink *)a)->descriptor, &first) == 0 &&
+           fstat(((const struct stream_sink *)b)->descriptor, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
+           (!S_ISCHR(first.st_mode) || isatty(((const struct stream_sink *)a)->descriptor));
+}
+
+const struct sink_kind stream_sink_kind = {
+    .open = stream_open,
+    .close = stream_close,
+    .write = stream_write,
+    .share_a_reader = stream_share_a_reader,
+};

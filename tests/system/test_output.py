@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import subprocess
 
 import pytest
 
@@ -135,3 +136,17 @@ def test_late_and_rejected_records_through_templates(work):
     run_with_bad_records(work, late, {"template": "${source}:${offset} ${record}"})
     assert text_of(work, "late") == 'late> OLD by 8998: {"ts":1,"note":"old"}\n'
     assert text_of(work, "rejected") == "input.jsonl:35 =oops\ninput.jsonl:41 \\xff!\n"
+
+
+@pytest.mark.parametrize("others", ["stdout", "stderr"])
+def test_streams_that_share_a_reader_come_in_the_order_in_which_they_arose(work, others):
+    work.write("input.jsonl", [{"ts": 1000}, {"ts": 6000}, {"ts": 1}, "oops", {"ts": 11000}, "again", {"ts": 2}])
+    job = work.job(
+        window=WINDOW,
+        output={"type": "stdout", "template": "> ${window_end}", "time_format": "s"},
+        late={"type": others, "template": "> late ${ts}"},
+        rejected={"type": others, "template": "> ${record}"},
+    )
+    lines = job.run(stderr=subprocess.STDOUT).stdout.splitlines()
+    expected = ["5", "late 1", "oops", "10", "again", "late 2", "15"]
+    assert [line[2:] for line in lines if line.startswith(">")] == expected
