@@ -64,6 +64,7 @@ static const struct member progress_members[] = {
     LIST(progress, partitions, partition_count, partition_schema),
     LIST(progress, sources, source_count, source_schema),
     OBJECT(progress, sinks, sinks_schema),
+    MEMBER(progress, columns),
     MEMBER(progress, decisions_from),
     MEMBER(progress, notes_from),
 };

@@ -54,6 +54,7 @@ struct progress {
     struct source_progress *sources;
     size_t source_count;
     struct sink_position sinks[STREAM_COUNT];
+    struct buffer columns; /* The output printer's. */
 
     uint64_t decisions_from; /* The journal position of the first decision not yet obeyed. */
     uint64_t notes_from;     /* And of the first note that `saved` does not cover. */

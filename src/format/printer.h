@@ -15,6 +15,13 @@ void printer_free(struct printer *printer);
 /* The line, with its newline, that starts each file; empty except for CSV. */
 struct slice printer_header(const struct printer *printer);
 
+/* A job with no window writes CSV under the columns of its first line, and has no header before that. A
+ * checkpoint keeps them, to be set once on the printer that goes on from it. */
+struct slice printer_columns(const struct printer *printer);
+void printer_set_columns(struct printer *printer, struct slice columns);
+/* The name, in quotes, of the first member that was left out for want of a column; or nothing. */
+struct slice printer_dropped(const struct printer *printer);
+
 /* `inputs` are the row's inputs of query.h, columns included. */
 void printer_result(struct printer *printer, const struct row *row, const struct value *inputs,
                     struct lines *out);

@@ -45,8 +45,8 @@ const char *default_sink_type(const struct job *job, const void *section, const 
 
 const char *default_line_format(const struct job *job, const void *section, const cJSON *given)
 {
+    (void)job;
     const struct sink_settings *sink = section;
-    bool rows = sink == &job->sinks[STREAM_OUTPUT] && job->window.type != WINDOW_NONE;
     bool named_csv = sink->path && path_has_extension(sink->path, ".csv");
-    return rows && named_csv && !document_get(given, "template") ? "csv" : "json";
+    return named_csv && !document_get(given, "template") ? "csv" : "json";
 }

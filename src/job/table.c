@@ -204,7 +204,7 @@ static const struct setting sink[] = {
     KAFKA_SETTINGS(sink_settings, TYPE(SINK_KAFKA)),
     {.name = "format", .kind = SETTING_CHOICE, AT(sink_settings, format), CHOICES("json", "csv"),
      .rule = default_line_format, .change = CHANGE_AFTER_REPLAY,
-     .help = "if unset, csv for window results in a .csv file, else json"},
+     .help = "if unset, csv for a .csv file, else json"},
     {.name = "template", .kind = SETTING_TEXT, .verbatim = true, .change = CHANGE_AFTER_REPLAY,
      .example = "${window_end} ${count}", .help = "text to write instead, with expressions in ${...}"},
     {.name = "time_format", .kind = SETTING_TIME_PRINTED, AT(sink_settings, time_format), .verbatim = true,

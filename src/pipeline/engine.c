@@ -88,6 +88,7 @@ static bool open_stream(struct engine *engine, const struct pipeline_options *op
                         const struct progress *progress, struct error *error)
 {
     outlets_create(&engine->outlets, engine->job, engine->journal);
+    printer_set_columns(engine->outlets.streams[STREAM_OUTPUT].printer, buffer_slice(&progress->columns));
     engine->survey = survey_create(engine->decoder);
     engine->merge = (struct merge){
         .step = progress->step,
@@ -168,6 +169,7 @@ bool engine_capture(struct engine *engine, struct progress *progress, struct err
     };
     intake_capture(&engine->intake, progress);
     outlets_capture(&engine->outlets, progress->sinks);
+    buffer_assign(&progress->columns, printer_columns(engine->outlets.streams[STREAM_OUTPUT].printer));
     return router_capture(&engine->router, progress, error);
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/outlets.h"
 
+#include "base/log.h"
+
 enum {
     FULL_BYTES = 1024 * 1024
 };
@@ -34,6 +36,7 @@ bool outlets_open(struct outlets *outlets, const struct job *job, const struct s
             .identity = identity,
             .host = host,
         };
+        outlet->has_header = options.header.length > 0;
         if (!sink_open(&options, &outlet->sink, error))
             return false;
     }
@@ -79,13 +82,27 @@ void outlets_hurry(struct outlets *outlets)
         sink_hurry(outlets->streams[stream].sink);
 }
 
+static bool tend_columns(struct outlet *outlet, struct error *error)
+{
+    struct slice header = printer_header(outlet->printer), dropped = printer_dropped(outlet->printer);
+    if (dropped.length && !outlet->warned_of_columns)
+        log_warning("the CSV output has the columns of its first record, so the field %.*s of a later one is "
+                    "left out; to keep every field, set output.format to json",
+                    SLICE_ARGUMENTS(dropped));
+    outlet->warned_of_columns = dropped.length > 0;
+    if (outlet->has_header || header.length == 0)
+        return true;
+    outlet->has_header = true;
+    return sink_set_header(outlet->sink, header, error);
+}
+
 static bool write_lines(struct outlet *outlet, struct journal *journal, struct error *error)
 {
     if (outlet->lines.count == 0)
         return true;
     if (journal && !(journal_flush(journal, error) && journal_sync(journal, error)))
         return false;
-    if (!sink_write(outlet->sink, &outlet->lines, error))
+    if (!tend_columns(outlet, error) || !sink_write(outlet->sink, &outlet->lines, error))
         return false;
     lines_clear(&outlet->lines);
     return true;

@@ -12,6 +12,8 @@ struct outlet {
     struct printer *printer;
     struct lines lines;
     struct sink *sink;
+    bool has_header; /* The sink has the printer's, which may be known only with its first line. */
+    bool warned_of_columns;
     bool is_shared;
     size_t full_bytes; /* 0 while it is shared and another has the turn, so that its next line is noticed. */
 };

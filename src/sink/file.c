@@ -183,6 +183,13 @@ static bool write_rolling(struct file_sink *file, const struct lines *lines, str
     return put(file, (struct slice){lines->text.data + start, end - start}, error);
 }
 
+static bool file_sink_set_header(struct sink *sink, struct slice header, struct error *error)
+{
+    struct file_sink *file = (struct file_sink *)sink;
+    buffer_assign(&file->header, header);
+    return sink->position.bytes > 0 || put(file, header, error);
+}
+
 static bool file_sink_write(struct sink *sink, const struct lines *lines, struct error *error)
 {
     struct file_sink *file = (struct file_sink *)sink;
@@ -235,6 +242,7 @@ static void file_sink_close(struct sink *sink)
 const struct sink_kind file_sink_kind = {
     .open = file_sink_open,
     .close = file_sink_close,
+    .set_header = file_sink_set_header,
     .write = file_sink_write,
     .sync = file_sink_sync,
     .is_catching_up = file_sink_is_catching_up,

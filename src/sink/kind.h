@@ -15,6 +15,7 @@ struct sink_kind {
     /* If it fails after setting `*sink`, that is closed. */
     bool (*open)(const struct sink_options *options, struct sink **sink, struct error *error);
     void (*close)(struct sink *sink);
+    bool (*set_header)(struct sink *sink, struct slice header, struct error *error);
     /* There is at least one line. */
     bool (*write)(struct sink *sink, const struct lines *lines, struct error *error);
     bool (*deliver)(struct sink *sink, struct error *error);

@@ -71,6 +71,11 @@ void sink_hurry(struct sink *sink)
         sink->kind->hurry(sink);
 }
 
+bool sink_set_header(struct sink *sink, struct slice header, struct error *error)
+{
+    return !sink->kind->set_header || sink->kind->set_header(sink, header, error);
+}
+
 bool sink_write(struct sink *sink, const struct lines *lines, struct error *error)
 {
     return lines->count == 0 || sink->kind->write(sink, lines, error);

@@ -44,6 +44,9 @@ const char *sink_trouble(struct sink *sink);
 /* The run is ending: from now on, a sink that gets nowhere fails instead of retrying for ever. */
 void sink_hurry(struct sink *sink);
 
+/* For a header that was not known at sink_open. Call it before the lines that it heads. */
+bool sink_set_header(struct sink *sink, struct slice header, struct error *error);
+
 /* On return, a reader can see the lines, and they survive kill -9. Kafka's are only on their way,
  * until sink_deliver or sink_sync. */
 bool sink_write(struct sink *sink, const struct lines *lines, struct error *error);

@@ -27,6 +27,11 @@ static bool put(struct stream_sink *stream, struct slice bytes, struct error *er
     return false;
 }
 
+static bool stream_set_header(struct sink *sink, struct slice header, struct error *error)
+{
+    return sink->position.bytes > 0 || put((struct stream_sink *)sink, header, error);
+}
+
 static bool stream_open(const struct sink_options *options, struct sink **sink, struct error *error)
 {
     const struct sink_settings *settings = options->settings;
@@ -42,7 +47,7 @@ static bool stream_open(const struct sink_options *options, struct sink **sink, 
         stream->name = settings->type == SINK_STDOUT ? "standard output" : "standard error";
         stream->descriptor = settings->type == SINK_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
     }
-    return options->position.bytes > 0 || put(stream, options->header, error);
+    return stream_set_header(*sink, options->header, error);
 }
 
 static void stream_close(struct sink *sink)
@@ -71,6 +76,7 @@ static bool stream_share_a_reader(const struct sink *a, const struct sink *b)
 const struct sink_kind stream_sink_kind = {
     .open = stream_open,
     .close = stream_close,
+    .set_header = stream_set_header,
     .write = stream_write,
     .share_a_reader = stream_share_a_reader,
 };

@@ -150,3 +150,28 @@ def test_streams_that_share_a_reader_come_in_the_order_in_which_they_arose(work,
     lines = job.run(stderr=subprocess.STDOUT).stdout.splitlines()
     expected = ["5", "late 1", "oops", "10", "again", "late 2", "15"]
     assert [line[2:] for line in lines if line.startswith(">")] == expected
+
+
+def test_a_job_with_no_window_writes_csv_under_the_columns_of_its_input(work):
+    work.write("in/1.csv", 'ts;name;;\n1;"a,b";x;y\n2;drop;;\n')
+    work.write("in/2.csv", "name,ts\n=c,3\n")
+    flags = ["run", "--time", "ts", "--time-format", "ms", "--where", "name != 'drop'", "in/*.csv"]
+    work.wmstream(*flags, "--output", "out.csv")
+    assert text_of(work, "out.csv") == 'ts,name,"",""\n1,"a,b",x,y\n3,\'=c,,\n'
+    assert work.wmstream(*flags, "--set", "output.format=csv").stdout == text_of(work, "out.csv")
+
+
+def test_the_first_line_fixes_those_columns_across_restarts_and_rolled_files(work):
+    work.write("input.jsonl", "")
+    source = {"type": "file", "path": "input.jsonl", "at_end": "follow"}
+    state = {"dir": "state", "checkpoint_interval": "never"}
+    job = work.job(source=source, state=state, output=file_sink("out.csv", roll={"size": 20}))
+    work.append("input.jsonl", [{"ts": 1, "a": [1], "b": "x"}])
+    killed = job.start()
+    killed.wait_until(lambda: work.read("out.000001.csv").count(b"\n") == 2)
+    killed.kill()
+    assert "warning" not in job.run("--set", "source.at_end=pause").stderr
+    work.append("input.jsonl", [{"b": "y", "extra": 1, "ts": 2}, {"ts": 3, "more": 1}])
+    assert job.run("--set", "source.at_end=finish").stderr.count('the field "extra"') == 1
+    assert text_of(work, "out.000001.csv") == "ts,a,b\n1,[1],x\n2,,y\n"
+    assert text_of(work, "out.000002.csv") == "ts,a,b\n3,,\n"
