@@ -12,6 +12,7 @@ struct lines {
     struct buffer keys; /* Each line's key, for sinks that partition by it. Often empty. */
     struct line_end *ends;
     size_t count, capacity;
+    bool keyed; /* An empty key is then a key, and not the lack of one. */
 };
 
 /* Ends the line that has been appended to `text`, and its key. */
@@ -33,7 +34,7 @@ static inline struct slice lines_text(const struct lines *lines, size_t index)
 static inline struct slice lines_key(const struct lines *lines, size_t index)
 {
     size_t start = index ? lines->ends[index - 1].key : 0, length = lines->ends[index].key - start;
-    return (struct slice){length ? lines->keys.data + start : NULL, length};
+    return (struct slice){length ? lines->keys.data + start : lines->keyed ? "" : NULL, length};
 }
 
 static inline void lines_clear(struct lines *lines)

@@ -242,8 +242,10 @@ static void print_template(struct printer *printer, const struct value *inputs, 
 }
 
 /* One part as it is, and several as a JSON array. */
-static void print_key(const struct value *parts, size_t count, struct buffer *out)
+static void print_key(const struct value *parts, size_t count, struct lines *lines)
 {
+    struct buffer *out = &lines->keys;
+    lines->keyed = true;
     if (count == 1) {
         value_print_plain(out, parts);
         return;
@@ -328,7 +330,7 @@ void printer_result(struct printer *printer, const struct row *row, const struct
     else
         print_result_cells(printer, row, inputs, &out->text);
     if (printer->keyed)
-        print_key(inputs + ROW_FIRST_KEY, printer->query->key_count, &out->keys);
+        print_key(inputs + ROW_FIRST_KEY, printer->query->key_count, out);
     end_line(printer, out);
 }
 
@@ -412,7 +414,7 @@ static void print_members_as_cells(struct printer *printer, struct members membe
     arena_clear(&printer->arena);
 }
 
-static void print_record_key(struct printer *printer, const struct value *fields, struct buffer *out)
+static void print_record_key(struct printer *printer, const struct value *fields, struct lines *out)
 {
     const struct query *query = printer->query;
     struct value *parts = arena_allocate(&printer->arena, query->key_count * sizeof *parts);
@@ -445,7 +447,7 @@ void printer_record(struct printer *printer, const struct decoder *decoder, stru
         print_origin(printer, batch, index, &out->text);
     }
     if (printer->keyed)
-        print_record_key(printer, decoder_record_fields(decoder, batch, index), &out->keys);
+        print_record_key(printer, decoder_record_fields(decoder, batch, index), out);
     end_line(printer, out);
 }
 

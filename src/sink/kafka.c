@@ -193,6 +193,7 @@ static bool kafka_write(struct sink *sink, const struct lines *lines, struct err
     pthread_mutex_lock(&kafka->worker.lock);
     while (ok && (!kafka->opened || kafka->waiting.text.length >= OVERFULL_BYTES))
         ok = await_worker(kafka, error);
+    kafka->waiting.keyed = lines->keyed;
     for (size_t i = 0; ok && i < lines->count; i++)
         add_line(kafka, lines_text(lines, i), lines_key(lines, i));
     unlock_moved(kafka);

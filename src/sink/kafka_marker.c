@@ -90,6 +90,7 @@ static bool open_reader(struct search *search, const struct kafka_settings *sett
         {"auto.offset.reset", "earliest"},
         {"enable.auto.offset.store", "false"},
         {"fetch.wait.max.ms", "10"},
+        {"max.partition.fetch.bytes", "131072"}, /* A group's member runs many of these at once. */
         {0},
     };
     return kafka_client_open(&search->client, settings,

@@ -24,7 +24,9 @@ static void blame(struct producer *producer, rd_kafka_resp_err_t code)
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
 {
     (void)handle;
-    blame(((struct kafka_client *)opaque)->owner, message->err);
+    /* The rest of a failed transaction is purged, and may be reported before the message that failed it. */
+    if (message->err != RD_KAFKA_RESP_ERR__PURGE_QUEUE && message->err != RD_KAFKA_RESP_ERR__PURGE_INFLIGHT)
+        blame(((struct kafka_client *)opaque)->owner, message->err);
 }
 
 static void customize(rd_kafka_conf_t *configuration)
@@ -69,7 +71,8 @@ static bool retry(struct producer *producer, rd_kafka_resp_err_t code, struct er
 /* A message that was given up says more than the failure of its transaction does. */
 static bool fail(struct producer *producer, rd_kafka_resp_err_t code, const char *reason, struct error *error)
 {
-    rd_kafka_poll(producer->client.handle, 0);
+    rd_kafka_flush(producer->client.handle, STEP_MS);
+    blame(producer, rd_kafka_fatal_error(producer->client.handle, NULL, 0));
     blame(producer, code);
     if (producer->cause == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         return error_set(error, ERROR_FAILED,
