@@ -10,6 +10,7 @@
 
 #define PARTITION_PREFIX "partition-"
 #define COMPLETE "complete"
+#define FIRST_PARTITIONS "first-partitions"
 
 static bool parse_partition(const char *name, int32_t *partition)
 {
@@ -101,6 +102,31 @@ bool generations_current(const char *state_directory, int32_t partition, char **
     return ok;
 }
 
+/* Members that race may each record a number. The lowest skips the least. */
+static bool lower_to_recorded(const char *parent, size_t *count, struct error *error)
+{
+    struct listing listing;
+    bool ok = directory_list(parent, &listing, error);
+    for (size_t i = 0; i < listing.count; i++) {
+        size_t recorded = strtoul(listing.names[i], NULL, 10);
+        if (recorded > 0 && recorded < *count)
+            *count = recorded;
+    }
+    listing_free(&listing);
+    return ok;
+}
+
+bool generations_agree_first_count(const char *state_directory, size_t *count, struct error *error)
+{
+    char *parent = path_join(state_directory, FIRST_PARTITIONS);
+    bool ok = lower_to_recorded(parent, count, error);
+    char *path = string_format("%s/%zu", parent, *count);
+    ok = ok && directory_create(path, error);
+    free(path);
+    free(parent);
+    return ok;
+}
+
 bool generation_claim(const char *state_directory, int32_t partition, struct generation *generation,
                       struct error *error)
 {
@@ -130,6 +156,13 @@ bool generation_is_superseded(const struct generation *generation)
     struct error ignored;
     uint64_t highest;
     return !find_highest(generation->parent, false, &highest, &ignored) || highest > generation->number;
+}
+
+bool generation_has_successor(const struct generation *generation)
+{
+    struct error ignored;
+    uint64_t highest;
+    return find_highest(generation->parent, false, &highest, &ignored) && highest > generation->number;
 }
 
 static bool clear(const char *directory, struct error *error)

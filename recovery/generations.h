@@ -2,6 +2,7 @@
  *
  *     partition-3/0000000007/            a *generation*: an ordinary state directory, with one owner ever
  *     partition-3/0000000007/complete    empty; the state of the generation before has been copied in
+ *     first-partitions/8/                empty; the topic had 8 when the group began, if at `latest`
  *
  * Kafka fences a stale owner's output but nothing on disk, and a frozen process keeps its locks. So:
  *
@@ -29,6 +30,10 @@ bool generations_list_partitions(const char *state_directory, int32_t **partitio
  * the partition next changes hands. */
 bool generations_current(const char *state_directory, int32_t partition, char **path, struct error *error);
 
+/* Records `*count` as the topic's first number of partitions, unless there is one already, and sets it
+ * to the one recorded. */
+bool generations_agree_first_count(const char *state_directory, size_t *count, struct error *error);
+
 /* Owning. Zeroed, a generation is empty. */
 
 struct generation {
@@ -43,6 +48,8 @@ void generation_free(struct generation *generation);
 
 /* From any thread. Also true if that cannot be told. */
 bool generation_is_superseded(const struct generation *generation);
+/* The same, but false if that cannot be told. */
+bool generation_has_successor(const struct generation *generation);
 
 /* Copies in the newest usable checkpoint of the last complete generation, and its journal.
  * `*inherited` is false if there has never been one. */

@@ -117,9 +117,25 @@ static bool probe(struct membership *membership, struct error *error)
     return true;
 }
 
+static bool await_topic(struct membership *membership, struct error *error)
+{
+    const char *topic = membership->settings->kafka.topic;
+    size_t count = 0;
+    for (rd_kafka_resp_err_t code;
+         (code = kafka_client_count_partitions(&membership->client, topic, &count)) || count == 0;)
+        if (!kafka_worker_retry(&membership->worker, &membership->client, topic, code, error))
+            return false;
+    pthread_mutex_lock(&membership->worker.lock);
+    membership->assignment.topic_count = count;
+    pthread_mutex_unlock(&membership->worker.lock);
+    return true;
+}
+
 static bool run(void *owner, struct error *error)
 {
     struct membership *membership = owner;
+    if (!await_topic(membership, error))
+        return false;
     rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_list_add(topics, membership->settings->kafka.topic, RD_KAFKA_PARTITION_UA);
     rd_kafka_subscribe(membership->client.handle, topics);
@@ -174,6 +190,7 @@ bool membership_poll(struct membership *membership, struct assignment *assignmen
     for (assignment->count = 0; assignment->count < latest->count; assignment->count++)
         assignment->partitions[assignment->count] = latest->partitions[assignment->count];
     assignment->version = latest->version;
+    assignment->topic_count = latest->topic_count;
     bool ok = kafka_worker_check(&membership->worker, error);
     pthread_mutex_unlock(&membership->worker.lock);
     return ok;

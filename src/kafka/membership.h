@@ -13,6 +13,7 @@ struct assignment {
     int32_t *partitions;
     size_t count;
     uint64_t version;
+    size_t topic_count; /* The topic's partitions before this member joined. Known before any is assigned. */
 };
 
 bool assignment_has(const struct assignment *assignment, int32_t partition);

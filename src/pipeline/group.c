@@ -61,6 +61,19 @@ static void fail(struct group *group, const struct error *error)
     group_stop(group);
 }
 
+/* Each partition's first pipeline is a new job, which at `latest` would skip what a partition added
+ * later has been given by then. */
+static bool learn_first_count(struct group *group, struct error *error)
+{
+    struct landlord *landlord = &group->landlord;
+    const struct job *job = landlord->options.job;
+    if (landlord->first_count > 0 || group->assignment.count == 0 ||
+        strcmp(job->sources[0].start, "latest") != 0)
+        return true;
+    landlord->first_count = group->assignment.topic_count;
+    return generations_agree_first_count(job->state.directory, &landlord->first_count, error);
+}
+
 static void take_on_partitions(struct group *group)
 {
     for (size_t i = 0; i < group->assignment.count; i++) {
@@ -129,7 +142,8 @@ static void leave(struct group *group)
 static void tend(struct group *group)
 {
     struct error error;
-    if (!group->stopping && !membership_poll(group->membership, &group->assignment, &error))
+    if (!group->stopping &&
+        !(membership_poll(group->membership, &group->assignment, &error) && learn_first_count(group, &error)))
         fail(group, &error);
     if (!group->stopping) {
         take_on_partitions(group);

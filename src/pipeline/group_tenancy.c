@@ -35,7 +35,7 @@ static void vacate(struct tenancy *tenancy)
 /* A successor removes the generations before its own, so being replaced can look like any failure. */
 static void suffer(struct tenancy *tenancy, const struct error *error)
 {
-    if (generation_is_superseded(&tenancy->generation))
+    if (generation_has_successor(&tenancy->generation))
         log_warning("partition %" PRId32 ": fenced, since another member has taken it over",
                     tenancy->partition);
     else
@@ -97,6 +97,7 @@ static void open_pipeline(struct tenancy *tenancy, size_t memory_bytes)
     options.state_directory = tenancy->generation.path;
     options.memory_bytes = tenancy->memory_bytes = memory_bytes;
     options.only_partition = tenancy->partition;
+    options.added_later = (size_t)tenancy->partition >= tenancy->landlord->first_count;
     options.identity = tenancy->identity;
     options.is_superseded = takeover_is_superseded;
     options.owner = &tenancy->generation;

@@ -9,7 +9,8 @@
 struct landlord {
     struct pipeline_options options; /* For each pipeline, less what depends on its partition. */
     struct monitor *monitor;
-    uv_async_t wake; /* Tends them all. */
+    size_t first_count; /* The topic's partitions when the group began; 0 unless that was at `latest`. */
+    uv_async_t wake;    /* Tends them all. */
 };
 
 enum tenancy_state {

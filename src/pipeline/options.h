@@ -13,6 +13,7 @@ struct pipeline_options {
     const char *state_directory;
     size_t memory_bytes;
     int32_t only_partition; /* For a Kafka group's member; -1 for all. */
+    bool added_later;       /* That partition is read from its beginning, whatever `source.start` says. */
     const char *identity;   /* For a new job's sinks; NULL for a random one. */
     /* For a group's member, or NULL: whether the partition has passed to another. From any thread. */
     bool (*is_superseded)(const void *owner);

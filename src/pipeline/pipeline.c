@@ -58,13 +58,25 @@ static bool commit_job(struct pipeline *pipeline, const char *job_text, struct e
            barrier_join(&pipeline->barrier, &pipeline->newest, error);
 }
 
+/* Kafka's tombstones and transaction markers move an offset with no record. Left unsaved, they would show
+ * as lag, and as lost input once retention had deleted them. */
+static bool has_passed_offsets(const struct intake *intake, const struct progress *saved)
+{
+    for (size_t i = 0; i < intake->partition_count && i < saved->partition_count; i++)
+        if (intake->options.job->sources[intake->partitions[i]->source].type == SOURCE_KAFKA &&
+            intake->partitions[i]->position.offset > saved->partitions[i].position.offset)
+            return true;
+    return false;
+}
+
 /* Whether a checkpoint now would differ from the newest. */
 static bool has_moved(const struct pipeline *pipeline)
 {
     const struct engine *engine = pipeline->engine;
     const struct progress *saved = &pipeline->newest.progress;
     return engine->merge.step != saved->step || engine->router.watermark_ms != saved->watermark_ms ||
-           decisions_position(&engine->decisions) != saved->decisions_from;
+           decisions_position(&engine->decisions) != saved->decisions_from ||
+           has_passed_offsets(&engine->intake, saved);
 }
 
 bool pipeline_checkpoint(struct pipeline *pipeline, struct error *error)
@@ -79,6 +91,7 @@ static bool open_engine(struct pipeline *pipeline, struct manifest *manifest, st
 {
     struct source_options sources = {
         .only_partition = pipeline->options.only_partition,
+        .added_later = pipeline->options.added_later,
         .loop = pipeline->options.loop,
         .wake = wake,
         .context = pipeline,

@@ -46,7 +46,8 @@ static void open_partitions(struct kafka_source *kafka)
 {
     const struct source_options *options = &kafka->source.options;
     if (kafka->firsts.count == 0) {
-        bool latest = !options->sampling && strcmp(options->settings->start, "latest") == 0;
+        bool latest =
+            !options->sampling && !options->added_later && strcmp(options->settings->start, "latest") == 0;
         offsets_assign(&kafka->firsts, latest ? &kafka->ends : &kafka->lookout.beginnings);
     }
     kafka->partitions = memory_resize(kafka->partitions, kafka->ends.count, sizeof *kafka->partitions);
@@ -235,9 +236,14 @@ static bool kafka_read(struct source *source, size_t partition, enum read_status
 
 static void kafka_committed(struct source *source, const struct position *positions, size_t count)
 {
+    struct kafka_source *kafka = (struct kafka_source *)source;
     struct offsets offsets = {0};
     offsets_from_positions(&offsets, positions, count);
-    lookout_commit(&((struct kafka_source *)source)->lookout, &offsets);
+    /* A partition that has yet to have its turn is at 0, wherever it is to begin. */
+    for (size_t i = 0; i < count; i++)
+        if (offsets.items[i] < offset_or_zero(&kafka->firsts, i))
+            offsets.items[i] = kafka->firsts.items[i];
+    lookout_commit(&kafka->lookout, &offsets);
     free(offsets.items);
 }
 

@@ -72,11 +72,17 @@ static bool open_client(struct lookout *lookout, size_t partition_count, struct 
     return ok;
 }
 
-static bool retry(struct lookout *lookout, rd_kafka_resp_err_t code, struct error *error)
+static void cast_doubt(struct lookout *lookout)
 {
     pthread_mutex_lock(&lookout->worker.lock);
     lookout->heard_ms = 0;
     pthread_mutex_unlock(&lookout->worker.lock);
+    lookout->worker.wake(lookout->worker.context);
+}
+
+static bool retry(struct lookout *lookout, rd_kafka_resp_err_t code, struct error *error)
+{
+    cast_doubt(lookout);
     return kafka_worker_retry(&lookout->worker, &lookout->client, topic_of(lookout), code, error);
 }
 
@@ -183,10 +189,8 @@ static void hear_complaints(struct lookout *lookout)
 {
     uint64_t before = lookout->client.complaints;
     rd_kafka_poll(lookout->client.handle, 0);
-    pthread_mutex_lock(&lookout->worker.lock);
     if (lookout->client.complaints != before)
-        lookout->heard_ms = 0;
-    pthread_mutex_unlock(&lookout->worker.lock);
+        cast_doubt(lookout);
 }
 
 static void on_complaint(rd_kafka_t *handle, void *lookout)

@@ -26,6 +26,7 @@ struct source_options {
     size_t prefetch_bytes;  /* What it may hold of input that has yet to be asked for. */
     bool sampling;          /* For a look at the input only: change nothing outside, and do not warn. */
     int32_t only_partition; /* A Kafka group's member reads one; -1 for all. */
+    bool added_later;       /* That one is read from its beginning, whatever `start` says. */
     uv_loop_t *loop;
     /* To be called, on the loop's thread, when a read that found nothing might now find something. */
     void (*wake)(void *context);
