@@ -1,6 +1,7 @@
 """Kafka for the system tests: a real broker, or librdkafka's mock cluster, on loopback."""
 
 import collections
+import contextlib
 import ctypes
 import ctypes.util
 import functools
@@ -40,6 +41,7 @@ broker.heartbeat.interval.ms=500
 transaction.abort.timed.out.transaction.cleanup.interval.ms=500
 log.initial.task.delay.ms=0
 log.retention.check.interval.ms=500
+log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
 ssl.keystore.type=PEM
 ssl.keystore.location={directory}/keystore.pem
@@ -144,9 +146,22 @@ class Cluster:
         return Reader(self._settings(group_id="unused", enable_partition_eof=True, fetch_wait_max_ms=20), topic)
 
     def read(self, topic):
-        """The messages committed so far."""
+        """The messages committed so far. A commit shows a moment after it returns, so open ones are waited for."""
         with self.reader(topic) as reader:
-            return reader.catch_up()
+            return reader.catch_up([end for _, end in self.bounds(topic, reader.partitions)])
+
+    def bounds(self, topic, partitions):
+        """Each one's first offset and its end, counting open transactions."""
+        consumer = Consumer(self._settings(group_id="unused", isolation_level="read_uncommitted"))
+
+        def ask():
+            with contextlib.suppress(KafkaException):  # A new partition's leader may not be ready.
+                return [consumer.get_watermark_offsets(TopicPartition(topic, each), TIMEOUT_S) for each in partitions]
+
+        try:
+            return wait_until(ask, f"the offsets of {topic}")
+        finally:
+            consumer.close()
 
     def rows(self, topic):
         return [json.loads(message.value()) for message in self.read(topic)]
@@ -202,8 +217,9 @@ class Reader:
     def __init__(self, settings, topic):
         self.messages = []
         self._consumer = Consumer(settings | {"isolation.level": "read_committed", "enable.auto.commit": False})
-        self._unfinished = set(self._consumer.list_topics(topic, TIMEOUT_S).topics[topic].partitions)
-        self._consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in self._unfinished])
+        self.partitions = sorted(self._consumer.list_topics(topic, TIMEOUT_S).topics[topic].partitions)
+        self._ends = dict.fromkeys(self.partitions, -1)
+        self._consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in self.partitions])
 
     def poll(self):
         """All the messages so far."""
@@ -211,11 +227,17 @@ class Reader:
             if not message.error():
                 self.messages.append(message)
             elif message.error().code() == KafkaError._PARTITION_EOF:
-                self._unfinished.discard(message.partition())
+                self._ends[message.partition()] = message.offset()
         return self.messages
 
-    def catch_up(self):
-        wait_until(lambda: self.poll() is not None and not self._unfinished, "the end of a topic", poll_s=0)
+    def catch_up(self, least_ends):
+        """Reads until each partition has run dry, at its least end or beyond."""
+
+        def has_caught_up():
+            self.poll()
+            return all(end >= least for end, least in zip(self._ends.values(), least_ends, strict=True))
+
+        wait_until(has_caught_up, "the end of a topic", poll_s=0)
         return self.messages
 
     def __enter__(self):
@@ -283,13 +305,6 @@ class Broker(Cluster):
 
     def stop(self):
         self.process.kill()
-
-    def first_offset(self, topic):
-        consumer = Consumer(self._settings(group_id="unused"))
-        try:
-            return consumer.get_watermark_offsets(TopicPartition(topic, 0), TIMEOUT_S)[0]
-        finally:
-            consumer.close()
 
     def topic_setting(self, topic, name):
         (answer,) = self._admin.describe_configs([ConfigResource("topic", topic)]).values()

@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from harness import TIMEOUT_S, WMSTREAM, GrowthWatcher, wait_until
+from harness import TIMEOUT_S, WMSTREAM, GrowthWatcher, free_port, wait_until
 from kafka_harness import ORDERS_JOB, Traffic, count_accounted
 
 pytestmark = pytest.mark.kafka
@@ -120,6 +120,41 @@ def test_only_committed_messages_are_read(work, broker):
     assert job.rows() == [{"ts": 1}, {"ts": 3}]
 
 
+def test_tombstones_and_the_gaps_left_by_compaction_are_passed_over(work, broker):
+    topic = broker.new_topic(cleanup_policy="compact", segment_ms=1, min_cleanable_dirty_ratio=0)
+    producer = broker.producer()
+    history = [("a", b'{"ts":1}'), ("b", b'{"ts":2}'), ("c", b'{"ts":3}'), ("b", b'{"ts":4}'), ("c", None), ("d", None)]
+    for number, (key, value) in enumerate(history):
+        producer.produce(topic, value, key, timestamp=1000 * (number + 1))  # Far enough apart for a segment each.
+        assert producer.flush(TIMEOUT_S) == 0
+    wait_until(lambda: [message.offset() for message in broker.read(topic)] == [0, 3, 4, 5], "compaction", poll_s=0.2)
+    job = work.job(source=broker.endpoint(topic, at_end="finish", commit_group=f"{topic}-lag"))
+    job.run()
+    assert (job.rows(), job.rejected()) == ([{"ts": 1}, {"ts": 4}], [])
+    assert broker.committed(f"{topic}-lag", topic, 1) == [len(history)]
+
+
+def test_a_broker_that_stops_is_shown_and_is_not_idleness(work, broker):
+    topic, port = broker.new_topic(2), free_port()
+    broker.send(topic, [(0, {"ts": 1}), (1, {"ts": 2})])
+    job = work.job(
+        source=broker.endpoint(topic, at_end="pause"),
+        watermark={"idle": "10ms", "quiet": "10ms"},
+        window={"type": "tumbling", "size": "5ms"},
+    )
+    job.run()
+    broker.send(topic, [(0, {"ts": 3}), (1, {"ts": 4})])
+    broker.stop()
+    process = job.start("--set", "source.at_end=follow", "--set", f"http.port={port}")
+    process.wait_until(lambda: "cannot reach" in process.stderr)
+    status = json.loads(work.execute("curl", "--silent", f"http://127.0.0.1:{port}/status").stdout)
+    assert f"cannot reach topic {topic}" in status["reason"]
+    assert not any(source["idle"] for source in status["pipelines"][0]["sources"])
+    assert job.rows() == []
+    broker.start()
+    assert [row["count"] for row in process.wait_until(job.rows)] == [4]
+
+
 def test_a_partition_added_later_is_read_from_its_start(work, broker):
     topic = broker.new_topic()
     job = work.job(source=broker.endpoint(topic, start="latest"), watermark={"idle": "100ms"})
@@ -135,7 +170,7 @@ def test_offsets_lost_to_retention_stop_the_job(work, broker):
     job = work.job(source=broker.endpoint(topic, at_end="pause"))
     job.run()
     broker.send(topic, [(0, {"ts": time_ms}) for time_ms in range(5)])
-    wait_until(lambda: broker.first_offset(topic) == 5, "retention", poll_s=0.2)
+    wait_until(lambda: broker.bounds(topic, [0]) == [(5, 5)], "retention", poll_s=0.2)
     assert f"offsets 0 to 4 of {topic}-0 were deleted" in job.run(code=1).stderr
 
 
@@ -203,4 +238,5 @@ def test_a_line_too_large_for_the_topic_stops_the_job_and_holds_up_no_reader(wor
     topic = broker.new_topic(max_message_bytes=10_000)
     assert "max.message.bytes" in work.job(output=broker.endpoint(topic)).run(code=1).stderr
     broker.send(topic, [(0, {"ts": 3})])
-    assert broker.rows(topic)[-1] == {"ts": 3}
+    with broker.reader(topic) as reader:
+        assert json.loads(reader.catch_up([0])[-1].value()) == {"ts": 3}

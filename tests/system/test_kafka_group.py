@@ -99,6 +99,20 @@ def test_the_clocks_decisions_follow_a_partition_to_its_next_owner(work, broker,
     assert "same state directory" in job.run("--state", work / "elsewhere", code=3).stderr
 
 
+def test_a_group_that_began_at_latest_reads_a_new_partition_from_its_start(work, broker):
+    topic = broker.new_topic()
+    broker.send(topic, [(0, {"ts": 1, "uid": 0, "money": 5})])
+    job = group_job(work, broker, "job", topic)
+    job.change(source=job.settings["source"] | {"start": "latest"})
+    first = job.start()
+    await_offsets(broker, job, first, [1])
+    first.stop()
+    broker.grow_topic(topic, 2)
+    broker.send(topic, [(1, {"ts": 2, "uid": 1, "money": 7})])
+    await_offsets(broker, job, job.start(), [1, 1])
+    assert [(row["uid"], row["total"]) for row in job.wmctl("state")] == [(1, 7)]
+
+
 def test_wmctl_and_the_metrics_show_each_partition(work, broker):
     topic, port = broker.new_topic(2), free_port()
     broker.send(topic, [(uid, {"ts": 1, "uid": uid, "money": 5}) for uid in (0, 1, 1)])

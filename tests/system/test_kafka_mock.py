@@ -7,8 +7,8 @@ from harness import free_port
 from kafka_harness import ORDERS_JOB, count_accounted, orders, take
 
 WINDOW = {"type": "tumbling", "size": "1s"}
-PRODUCE, END_TRANSACTION = 0, 26
-NOT_LEADER, TOPIC_NOT_ALLOWED, CONCURRENT_TRANSACTIONS = 6, 29, 51
+PRODUCE, ADD_PARTITIONS_TO_TRANSACTION, END_TRANSACTION = 0, 24, 26
+NOT_LEADER, TOPIC_NOT_ALLOWED, UNKNOWN_TRANSACTIONAL_ID, CONCURRENT_TRANSACTIONS = 6, 29, 49, 51
 
 
 def at(partition, *times_ms):
@@ -60,6 +60,17 @@ def test_checkpointed_offsets_are_shown_to_lag_monitors(work, mock_cluster):
     mock_cluster.send(topic, at(0, 1, 2, 3) + at(1, 1))
     work.job(source=mock_cluster.endpoint(topic, at_end="finish", commit_group="lag")).run()
     assert mock_cluster.committed("lag", topic, 2) == [3, 1]
+
+
+def test_what_was_skipped_at_the_start_and_tombstones_are_not_lag(work, mock_cluster):
+    topic = mock_cluster.new_topic(2)
+    mock_cluster.send(topic, at(0, 1) + at(1, 1, 2))
+    job = work.job(source=mock_cluster.endpoint(topic, start="latest", at_end="pause", commit_group="lag"))
+    job.run()
+    assert mock_cluster.committed("lag", topic, 2) == [1, 2]
+    mock_cluster.send(topic, [(0, None)])
+    job.run()
+    assert mock_cluster.committed("lag", topic, 2) == [2, 2]
 
 
 def test_an_empty_partition_goes_idle(work, mock_cluster):
@@ -146,6 +157,25 @@ def test_keys_are_partitioned_as_the_java_client_does(work, mock_cluster):
     }
 
 
+@pytest.mark.parametrize("name", ["", None])
+def test_an_empty_or_null_key_keeps_to_one_partition(work, mock_cluster, name):
+    work.write("input.jsonl", [{"ts": 1000 * second, "name": name} for second in range(20)])
+    topic = mock_cluster.new_topic(7)
+    work.job(key=["name"], window=WINDOW, output=mock_cluster.endpoint(topic)).run()
+    murmur2_of_nothing = 275646681
+    places = [(message.key(), message.partition()) for message in mock_cluster.read(topic)]
+    assert places == [(b"", murmur2_of_nothing % 7)] * 20
+
+
+def test_a_transactional_id_that_has_expired_is_taken_again(work, mock_cluster):
+    """A broker forgets one after a week without a transaction, which is usual for late and rejected records."""
+    work.write("input.jsonl", [{"ts": 1}])
+    topic = mock_cluster.new_topic()
+    mock_cluster.fail_requests(ADD_PARTITIONS_TO_TRANSACTION, UNKNOWN_TRANSACTIONAL_ID)
+    work.job(output=mock_cluster.endpoint(topic)).run()
+    assert [(message.key(), message.value()) for message in mock_cluster.read(topic)] == [(None, b'{"ts":1}')]
+
+
 def test_lines_committed_after_the_last_checkpoint_are_not_written_again(work, mock_cluster):
     source, output = mock_cluster.new_topic(), mock_cluster.new_topic()
     job = work.job(
@@ -227,6 +257,14 @@ def test_a_partitions_state_follows_it_to_the_next_member(work, mock_cluster):
     assert [path.name for path in job.state.glob("partition-0/*")] == ["0000000002"]
 
     assert "has no source.group" in job.change(source=mock_cluster.endpoint(topic)).run(code=3).stderr
+
+
+def test_a_fault_in_the_shared_directory_is_not_taken_for_another_member(work, mock_cluster):
+    job = group_job(work, mock_cluster, mock_cluster.new_topic())
+    work.write(job.state / "partition-0", "not a directory")
+    stderr = job.run(code=1).stderr
+    assert "partition-0" in stderr
+    assert "fenced" not in stderr
 
 
 @pytest.mark.parametrize("flag", ["--fresh", "--drain"])
