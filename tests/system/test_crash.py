@@ -122,7 +122,7 @@ def test_kills_in_work_checkpoints_and_recovery_change_no_byte(work, rng, window
                 offsets.append(restored(process)[1])
         job.run()
 
-    record_property("kills", dict(kills))
+    record_property("kills", kills.total())
     assert kills >= wanted
     assert offsets == sorted(offsets)
     assert len(set(offsets)) >= 5
