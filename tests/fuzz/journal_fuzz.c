@@ -29,6 +29,14 @@ static void create_segment(void)
     free(path);
 }
 
+/* The fuzzer watches comparisons, so it does find checksums. */
+static bool is_sealed(struct slice tail, uint64_t position)
+{
+    size_t length;
+    return tail.length >= FRAME_BYTES && frame_length(tail.data, &length) &&
+           length <= tail.length - FRAME_BYTES && frame_is_intact(tail.data, length, position);
+}
+
 /* Returns where the entries end. */
 static uint64_t write_segment(struct slice input)
 {
@@ -41,7 +49,8 @@ static uint64_t write_segment(struct slice input)
         input = (struct slice){cut + 1, input.length - length - 1};
     }
     uint64_t end = bytes.length;
-    buffer_append_slice(&bytes, input);
+    if (!is_sealed(input, end))
+        buffer_append_slice(&bytes, input);
     assert(pwrite(segment, buffer_string(&bytes), bytes.length, 0) == (ssize_t)bytes.length);
     assert(ftruncate(segment, (off_t)bytes.length) == 0);
     buffer_free(&bytes);

@@ -84,7 +84,7 @@ class Directory:
 
 
 class Cut(NamedTuple):
-    """How much of what was not synced survives: "none", "some" or "all"; of names, also each directory's "last" change."""
+    """What survives of the unsynced: "none", "some" or "all"; of names, also each directory's "last" change."""
 
     names: str
     data: str

@@ -155,7 +155,7 @@ class SocketStory(Story):
             assert read_bytes(path).startswith(content), f"{path} had shown lines that the journal cannot give again"
         kept = int(re.search(r"paused after .*: (\d+) read", said)[1])
         last = self.start("--set", "source.at_end=finish")
-        return said + self._serve(last, self.lines[kept :], 0).wait().stderr
+        return said + self._serve(last, self.lines[kept:], 0).wait().stderr
 
     def close(self):
         self.server.close()
@@ -174,10 +174,10 @@ class HttpStory(Story):
             body = to_bytes(self.lines[piece * step : (piece + 1) * step])
 
             def post(piece=piece, body=body):
-                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as client:
-                    with contextlib.suppress(ConnectionError):
-                        client.request("POST", "/", body, {"Idempotency-Key": str(piece)})
-                        return client.getresponse().status < 300
+                client = http.client.HTTPConnection("127.0.0.1", self.port)
+                with contextlib.closing(client), contextlib.suppress(ConnectionError):
+                    client.request("POST", "/", body, {"Idempotency-Key": str(piece)})
+                    return client.getresponse().status < 300
 
             process.wait_until(post, "an acknowledgement")
             lengths.append(self.trace_path.stat().st_size)

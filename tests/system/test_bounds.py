@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 
 import pytest
+
 from harness import wait_until
 
 pytestmark = pytest.mark.slow
@@ -61,7 +62,9 @@ def footprint(job, process, checkpoints):
     """The medians of samples taken over the 2,000 checkpoints up to this one."""
     samples = []
     for target in range(checkpoints - 2000, checkpoints, 50):
-        wait_until(lambda n=target: not process.running or max(job.checkpoint_ids(), default=0) > n, "checkpoints", HOUR_S, 0.1)
+        wait_until(
+            lambda n=target: not process.running or max(job.checkpoint_ids(), default=0) > n, "checkpoints", HOUR_S, 0.1
+        )
         assert process.running, process.stderr
         newest = job.wmctl("list")[-1]
         samples.append(

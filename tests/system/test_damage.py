@@ -63,7 +63,9 @@ class Paused:
             assert "restored checkpoint" in run.stderr
         is_noticed = run.returncode == 3 or "cannot use" in run.stderr
         assert verified.returncode == (3 if is_noticed else 0), verified.stderr + run.stderr
-        assert not is_noticed or (path.name in run.stderr and path.name in verified.stderr), verified.stderr + run.stderr
+        assert not is_noticed or (path.name in run.stderr and path.name in verified.stderr), (
+            verified.stderr + run.stderr
+        )
         plant(self.tree, self.root)
         return run.returncode
 

@@ -33,7 +33,9 @@ def peak_mib(process):
 def test_millions_of_open_keys_fit_a_128_mib_budget(work, keys, window):
     # 7,919 is prime, so each key comes once, in no useful order.
     with (work / "input.csv").open("wb") as file:
-        program = f'BEGIN {{ print "ts,k"; for (i = 0; i < {keys}; i++) printf "%d,%d\\n", i / 1000, i * 7919 % {keys} }}'
+        program = (
+            f'BEGIN {{ print "ts,k"; for (i = 0; i < {keys}; i++) printf "%d,%d\\n", i / 1000, i * 7919 % {keys} }}'
+        )
         subprocess.run(["awk", program], stdout=file, check=True)
     job = work.job(
         source={"type": "file", "path": "input.csv"},
@@ -66,7 +68,9 @@ def vital_signs(job, process):
 
 
 @pytest.mark.parametrize(
-    "window", [{"type": "sliding", "size": "2s", "slide": "500ms"}, {"type": "session", "gap": "300ms"}], ids=["sliding", "session"]
+    "window",
+    [{"type": "sliding", "size": "2s", "slide": "500ms"}, {"type": "session", "gap": "300ms"}],
+    ids=["sliding", "session"],
 )
 def test_nothing_grows_over_twenty_thousand_checkpoints(work, rng, window):
     port = free_port()

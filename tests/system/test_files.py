@@ -7,8 +7,8 @@ import shutil
 import subprocess
 
 import pytest
-from events import START_MS, await_count, events, numbers
 
+from events import START_MS, await_count, events, numbers
 from harness import GrowthWatcher, to_bytes
 
 LONG_AGO_S = 1_600_000_000

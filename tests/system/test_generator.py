@@ -4,6 +4,7 @@ import time
 import uuid
 
 import pytest
+
 from events import await_count
 
 FIELDS = {"id": "uuid()", "uid": "int(-1, 2)", "kind": "choice('a,''b', \"c\", as is, 7, 007, true)", "ts": "now()"}

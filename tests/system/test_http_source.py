@@ -9,8 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from events import START_MS, await_count, events, numbers
 
+from events import START_MS, await_count, events, numbers
 from harness import TIMEOUT_S, Feeder, GrowthWatcher, free_port, to_bytes, wait_until
 
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 
 import pytest
+
 from harness import WMSTREAM
 
 START_MS = 1744957660000  # 2025-04-18T06:27:40Z

@@ -7,6 +7,7 @@ import shlex
 
 import jsonschema
 import pytest
+
 from harness import ROOT, WMSTREAM
 
 DOCS = ROOT / "docs"

@@ -5,8 +5,8 @@ import shutil
 import threading
 
 import pytest
-from events import await_count, events, numbers
 
+from events import await_count, events, numbers
 from harness import GrowthWatcher, to_bytes
 
 LOGROTATE = shutil.which("logrotate", path=f"{os.environ['PATH']}:/usr/sbin")

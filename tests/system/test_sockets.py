@@ -7,8 +7,8 @@ import struct
 import threading
 
 import pytest
-from events import await_count, events, numbers, peak_memory_bytes
 
+from events import await_count, events, numbers, peak_memory_bytes
 from harness import Feeder, LineServer, free_port, to_bytes
 
 HALF_LINE = b'{"ts": 17'

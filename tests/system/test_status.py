@@ -93,7 +93,10 @@ def test_prometheus_scrapes_a_running_job(work, watched):
     work.write("prometheus.yml", json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [target]}))
     port = free_port()
     prometheus = work.spawn(
-        "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", f"--web.listen-address=127.0.0.1:{port}"
+        "prometheus",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=tsdb",
+        f"--web.listen-address=127.0.0.1:{port}",
     )
 
     def samples():

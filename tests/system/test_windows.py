@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 from decimal import Decimal
 
 import pytest
+
 from harness import json_lines
 
 HOUR_MS = 3_600_000
@@ -110,7 +111,11 @@ def test_a_merged_session_names_the_rows_that_it_replaces(work):
 
 @pytest.mark.parametrize(
     "window",
-    [{"type": "tumbling", "size": "1m"}, {"type": "sliding", "size": "1m", "slide": "15s"}, {"type": "session", "gap": "20s"}],
+    [
+        {"type": "tumbling", "size": "1m"},
+        {"type": "sliding", "size": "1m", "slide": "15s"},
+        {"type": "session", "gap": "20s"},
+    ],
     ids=lambda window: window["type"],
 )
 def test_the_budget_changes_no_byte(work, rng, window):

@@ -53,12 +53,15 @@ def measure(bench: Bench) -> None:
         }
         (directory / "job.json").write_text(json.dumps(job))
         (directory / "out.jsonl").touch()
-        with subprocess.Popen(words([bench.build / "wmstream", "run", directory / "job.json", "--quiet"])) as process:
-            with server.accept()[0] as connection, (directory / "out.jsonl").open("rb") as output:
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                latencies = feed(connection, output)
-                process.terminate()
-                process.wait()
+        with (
+            subprocess.Popen(words([bench.build / "wmstream", "run", directory / "job.json", "--quiet"])) as process,
+            server.accept()[0] as connection,
+            (directory / "out.jsonl").open("rb") as output,
+        ):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            latencies = feed(connection, output)
+            process.terminate()
+            process.wait()
 
     percentiles = statistics.quantiles(latencies, n=100)
     print_heading("From socket to file", ["events a second", "windows", "median ms", "p99 ms", "highest ms"])
