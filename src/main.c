@@ -22,6 +22,7 @@ static bool obey(struct command *command, struct error *error)
 
 int main(int count, char **arguments)
 {
+    file_reserve_standard_streams();
     /* A reader that has gone away, or a file at its size limit, is a failed write like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

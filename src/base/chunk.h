@@ -13,6 +13,13 @@ struct position {
     bool closed;     /* The part's CHUNK_FILE_END is behind us as well. */
 };
 
+static inline bool position_is_after(struct position a, struct position b)
+{
+    if (a.part != b.part)
+        return a.part > b.part;
+    return a.offset != b.offset ? a.offset > b.offset : a.closed && !b.closed;
+}
+
 enum chunk_kind {
     CHUNK_RECORDS,  /* Lines, with their ends. Only a file's or a request's last may lack one. */
     CHUNK_MESSAGES, /* One record for each of `messages`, whatever bytes it holds. */

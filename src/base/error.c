@@ -24,12 +24,24 @@ void error_describe(struct error *error, enum error_kind kind, const char *forma
     error->kind = kind;
 }
 
+/* For the causes whose cure is the same wherever they strike. */
+static const char *cure_for(int cause)
+{
+    if (cause == ENOSPC || cause == EDQUOT)
+        return "; free some space there, then run the same command again";
+    if (cause == EFBIG)
+        return "; raise the limit on file size (ulimit -f), or roll the output";
+    return cause == EMFILE ? "; raise the limit on open files (ulimit -n)" : "";
+}
+
 void error_describe_errno(struct error *error, const char *format, ...)
 {
     int cause = errno;
     va_list arguments;
     va_start(arguments, format);
-    describe(error, strerror(cause), format, arguments);
+    char detail[256];
+    snprintf(detail, sizeof detail, "%s%s", strerror(cause), cure_for(cause));
+    describe(error, detail, format, arguments);
     va_end(arguments);
     error->kind = ERROR_FAILED;
     errno = cause;

@@ -56,6 +56,13 @@ bool file_open(const char *path, int flags, int *descriptor, struct error *error
     return *descriptor >= 0 || error_system(error, "cannot open %s", path);
 }
 
+void file_reserve_standard_streams(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 bool file_write(int descriptor, const char *path, struct slice bytes, struct error *error)
 {
     for (size_t done = 0; done < bytes.length;) {

@@ -45,3 +45,7 @@ bool directory_create(const char *path, struct error *error);
 
 /* Removes a file, or a directory with all that it holds. A missing one is no error. */
 bool path_remove(const char *path, struct error *error);
+
+/* Call first. A standard stream that came closed still fails when it is used, but its number can no longer
+ * go to some file, which would then get the results or the log. */
+void file_reserve_standard_streams(void);

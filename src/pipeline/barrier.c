@@ -26,6 +26,8 @@ static void *commit(void *context)
 /* Queues all that the store must hold, and behind it the store's own checkpoint. */
 static bool hand_over(struct engine *engine, struct manifest *manifest, struct error *error)
 {
+    if (!intake_unpin_journal(&engine->intake, error))
+        return false;
     /* The saved offsets already count the events in the cache, so a restore would not replay them. */
     if (!outlets_flush(&engine->outlets, error) || !engine_capture(engine, &manifest->progress, error) ||
         (engine->router.windows && !windows_write_back(engine->router.windows, error)))

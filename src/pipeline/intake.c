@@ -22,6 +22,7 @@ bool intake_open(struct intake *intake, const struct intake_options *options, st
                               .inputs = memory_zeroed(job->source_count, sizeof(struct input))};
     struct source_options *shared = &intake->options.sources;
     shared->framing = decoder_framing(options->decoder);
+    shared->temporary = !options->journal;
     shared->prefetch_bytes = options->memory_bytes / 8;
     shared->chunk_bytes =
         clamp(options->memory_bytes / 8 / MOST_CHUNKS_IN_BUDGET, SMALLEST_CHUNK_BYTES, LARGEST_CHUNK_BYTES);
@@ -129,7 +130,9 @@ static bool recall_entry(struct intake *intake, const struct progress *progress,
         return error_set(error, ERROR_STATE, "the journal in %s belongs to a job with more sources",
                          intake->options.state_directory);
     struct input *input = &intake->inputs[entry->source];
-    if (entry->has_chunk && !is_processed(progress, entry))
+    if (entry->has_chunk && !is_processed(progress, entry) &&
+        (entry->index >= input->resume_count ||
+         position_is_after(entry->chunk_end, input->resume[entry->index])))
         set_resume(input, entry->index, entry->chunk_end, true);
     return entry->note.length == 0 || entry->position < progress->notes_from ||
            source_recall(input->source, entry->note, error);
@@ -181,11 +184,16 @@ void intake_capture(const struct intake *intake, struct progress *progress)
         partition_capture(intake->partitions[i], progress->notes_from, &progress->partitions[i]);
 }
 
+static bool is_used_up_by_reading(const struct source *source)
+{
+    return source_is_live(source) && !source_is_reopenable(source);
+}
+
 bool intake_start(struct intake *intake, bool reopenable_only, struct error *error)
 {
     for (size_t i = 0; i < intake->options.job->source_count; i++) {
         struct input *input = &intake->inputs[i];
-        if (reopenable_only && source_is_live(input->source) && !source_is_reopenable(input->source))
+        if (reopenable_only && is_used_up_by_reading(input->source))
             continue;
         if (input->partition_count > input->resume_count)
             set_resume(input, input->partition_count - 1, (struct position){0}, false);
@@ -209,7 +217,8 @@ static bool read_journal(struct intake *intake, struct partition *partition, str
     }
     partition->replay_position = entry.next_position;
     if (entry.type != ENTRY_READ || !entry.has_chunk || entry.source != partition->source ||
-        entry.index != partition->index)
+        entry.index != partition->index ||
+        !position_is_after(entry.chunk_end, partition_read_up_to(partition)))
         return true;
     struct batch *batch = &partition_spare(partition)->decoding.batch;
     if (!journal_reader_chunk(partition->replay, &batch->chunk, error) ||
@@ -232,8 +241,9 @@ static void set_status(struct partition *partition, enum read_status status)
 static bool read_source(struct intake *intake, struct partition *partition, struct error *error)
 {
     struct input *input = &intake->inputs[partition->source];
-    if (!input->started || partition->index >= source_partition_count(input->source)) {
-        set_status(partition, input->started ? READ_UNAVAILABLE : READ_EMPTY);
+    bool shut = !input->started || (intake->obeys_journal && is_used_up_by_reading(input->source));
+    if (shut || partition->index >= source_partition_count(input->source)) {
+        set_status(partition, shut ? READ_EMPTY : READ_UNAVAILABLE);
         return true;
     }
     struct batch *batch = &partition_spare(partition)->decoding.batch;
@@ -300,6 +310,44 @@ bool intake_can_fill(const struct intake *intake, bool from_sources)
             return true;
     }
     return false;
+}
+
+/* Its chunks must all be in the queue first. After a restore, a few may be left in the journal. */
+static bool journal_again(struct intake *intake, struct partition *partition, struct error *error)
+{
+    bool stalled = partition->first->journal_position == partition->pinned_position;
+    partition->pinned_position = partition->first->journal_position;
+    while (stalled && partition->replay && partition->parcel_count < (size_t)2 * MOST_PARCELS_QUEUED)
+        if (!read_journal(intake, partition, error))
+            return false;
+    if (partition->replay)
+        return true;
+    struct journal *journal = intake->options.journal;
+    for (struct parcel *parcel = partition->first; parcel && parcel->journal_position != NOT_JOURNALLED;
+         parcel = parcel->next) {
+        pool_await(partition->pool, &parcel->decoding);
+        parcel->journal_position = journal_end(journal);
+        journal_add_read(journal, partition->source, partition->index, &parcel->decoding.batch.chunk,
+                         slice_of(""));
+    }
+    return journal_flush(journal, error);
+}
+
+bool intake_unpin_journal(struct intake *intake, struct error *error)
+{
+    /* Chunks that merely wait their turn lie no further back than all the queues are long. */
+    uint64_t reach_bytes = (uint64_t)intake->options.job->state.journal_limit_bytes / 4;
+    for (size_t i = 0; i < intake->partition_count; i++)
+        reach_bytes += 2 * intake->partitions[i]->queued_bytes;
+    uint64_t end = journal_end(intake->options.journal);
+    for (size_t i = 0; i < intake->partition_count; i++) {
+        const struct parcel *first = intake->partitions[i]->first;
+        if (first && first->journal_position != NOT_JOURNALLED &&
+            end - first->journal_position > reach_bytes &&
+            !journal_again(intake, intake->partitions[i], error))
+            return false;
+    }
+    return true;
 }
 
 bool intake_acknowledge(struct intake *intake, struct error *error)

@@ -33,6 +33,9 @@ struct intake {
     size_t partition_count;
     uint64_t replay_start, replay_end; /* What the journal held at the restore. */
     int64_t arrival_ms;                /* No chunk is stamped earlier. */
+    /* Decisions from before the crash are left. One may end a partition, so what could not be given back to
+     * a sender is not read yet. */
+    bool obeys_journal;
     struct buffer note;
 };
 
@@ -56,6 +59,11 @@ bool intake_fill(struct intake *intake, bool from_sources, struct error *error);
 
 /* Whether to fill again at once. If not, a source will say when. */
 bool intake_can_fill(const struct intake *intake, bool from_sources);
+
+/* Before a barrier. A partition that is ahead of the others may not get its turn for days, and the journal
+ * cannot be trimmed past its queue, so a queue that lies far back is journalled again. Replay passes over
+ * a chunk that takes its partition no further. */
+bool intake_unpin_journal(struct intake *intake, struct error *error);
 
 /* Syncs the journal if a sender is waiting to hear of it, and tells the sender. */
 bool intake_acknowledge(struct intake *intake, struct error *error);

@@ -1,5 +1,8 @@
 #include "pipeline/outlets.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "base/log.h"
 
 enum {
@@ -12,6 +15,16 @@ void outlets_create(struct outlets *outlets, const struct job *job, struct journ
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         outlets->streams[stream].printer =
             printer_create(stream, &job->sinks[stream], &job->window, job->query);
+}
+
+/* Adds the cure to a failure whose cause is still in errno. */
+static bool explain_unopened(const struct sink_options *options, struct error *error)
+{
+    if (options->settings->type == SINK_FILE && error->kind == ERROR_FAILED &&
+        (errno == ENOENT || errno == ENOTDIR || errno == EISDIR || errno == EACCES || errno == EROFS))
+        return error_set(error, ERROR_FAILED, "%s; set %s.path to a file that uid %u can write",
+                         error->message, stream_name(options->stream), geteuid());
+    return false;
 }
 
 static void find_shared(struct outlets *outlets)
@@ -38,7 +51,7 @@ bool outlets_open(struct outlets *outlets, const struct job *job, const struct s
         };
         outlet->has_header = options.header.length > 0;
         if (!sink_open(&options, &outlet->sink, error))
-            return false;
+            return explain_unopened(&options, error);
     }
     find_shared(outlets);
     return true;

@@ -36,10 +36,11 @@ struct partition {
     struct buffer read_context;    /* The decoder's, after the last parcel. */
     struct journal_reader *replay; /* Until the journal has no more of its chunks. */
     uint64_t replay_position;
-    enum read_status status; /* What the source last said; READ_CHUNK until it is asked. */
-    int64_t empty_since_ms;  /* By the steady clock, the first of the reads that have found nothing, */
-    int64_t empty_for_ms;    /* and how long after it the last one came. */
-    bool wants_more;         /* It must be read even if its queue is full. */
+    uint64_t pinned_position; /* Of the first parcel, when a barrier last found that far back. */
+    enum read_status status;  /* What the source last said; READ_CHUNK until it is asked. */
+    int64_t empty_since_ms;   /* By the steady clock, the first of the reads that have found nothing, */
+    int64_t empty_for_ms;     /* and how long after it the last one came. */
+    bool wants_more;          /* It must be read even if its queue is full. */
 };
 
 struct partition *partition_restore(const struct partition_progress *saved, struct pool *pool);
@@ -58,6 +59,11 @@ void partition_enqueue(struct partition *partition, const struct decoder *decode
 struct batch *partition_front(struct partition *partition);
 /* Moves on by `count` records of that batch, or past its file end. */
 void partition_take(struct partition *partition, size_t count);
+
+static inline struct position partition_read_up_to(const struct partition *partition)
+{
+    return partition->first ? partition->last->decoding.batch.chunk.end : partition->position;
+}
 
 static inline bool partition_is_active(const struct partition *partition)
 {

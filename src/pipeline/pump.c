@@ -76,6 +76,7 @@ bool pump_stroke(struct engine *engine, const struct pump_orders *orders, enum s
     /* Even if the wall clock steps back, nothing arrives late. */
     if (engine->job->time.type == TIME_ARRIVAL && !finished)
         engine->intake.arrival_ms = time_max(engine->intake.arrival_ms, engine->router.watermark_ms + 1);
+    engine->intake.obeys_journal = engine->decisions.replay != NULL;
     if (!intake_fill(&engine->intake, !orders->holding && (replaying || !orders->draining), error))
         return false;
     if (!replaying && !finished && engine->interim)

@@ -22,6 +22,77 @@ static bool outputs_hold(void *context, const struct manifest *manifest, struct 
     return true;
 }
 
+/* Whether the job gives a file another name than the checkpoint's job did. */
+static bool is_renamed(const struct job *job, const struct job *stored, enum stream stream)
+{
+    const struct sink_settings *now = &job->sinks[stream], *before = &stored->sinks[stream];
+    return now->type == SINK_FILE && (before->type != SINK_FILE || strcmp(now->name, before->name) != 0);
+}
+
+/* A new path is for a file that has been moved. Any other file there is a slip and not damage, so it must
+ * neither cause a fallback nor be cut to fit. */
+static bool check_renamed(const struct job *job, const struct job *stored, const struct manifest *manifest,
+                          enum stream stream, struct error *error)
+{
+    const struct sink_settings *sink = &job->sinks[stream];
+    struct sink_position position = manifest->progress.sinks[stream];
+    if (position.bytes > 0 ? sink_check_holds(sink, position, false, error) : sink_check_unused(sink, error))
+        return true;
+    if (error->kind == ERROR_FAILED)
+        return false;
+    return error_set(
+        error, ERROR_STATE,
+        "%s.path was %s and is now %s, which does not hold what the job has written so far; move "
+        "the old file there, change the path back, or start over with --fresh",
+        stream_name(stream), stored->sinks[stream].name, sink->name);
+}
+
+static bool load_stored_job(const struct job *job, const struct manifest *manifest, struct job **stored,
+                            struct error *error)
+{
+    return job_from_stored(manifest->job, manifest->job_directory, job->state.directory,
+                           aggregate_signature_at, stored, error);
+}
+
+/* A savepoint or a rewind expects its outputs to be out of step. */
+static bool check_paths(const struct job *job, const struct manifest *manifest, struct error *error)
+{
+    struct job *stored;
+    if (manifest->savepoint || manifest->rewound)
+        return true;
+    if (!load_stored_job(job, manifest, &stored, error))
+        return false;
+    bool ok = true;
+    for (enum stream stream = 0; ok && stream < STREAM_COUNT; stream++)
+        ok = !is_renamed(job, stored, stream) || check_renamed(job, stored, manifest, stream, error);
+    job_free(stored);
+    return ok;
+}
+
+/* Before anything is written there, or a crash would leave a file that check_renamed refuses. */
+static bool commit_new_paths(const struct job *job, struct checkpoints *checkpoints,
+                             struct manifest *manifest, struct error *error)
+{
+    struct job *stored, *interim;
+    if (!load_stored_job(job, manifest, &stored, error))
+        return false;
+    bool renamed = false;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        renamed |= is_renamed(job, stored, stream);
+    job_free(stored);
+    if (!renamed || manifest->progress.finished)
+        return true;
+    if (!job_reconcile(job, manifest->job, &interim, error))
+        return false;
+    free(manifest->job);
+    free(manifest->job_directory);
+    manifest->job = string_copy(interim ? interim->text : job->text);
+    manifest->job_directory = string_copy(job->directory);
+    if (interim)
+        job_free(interim);
+    return checkpoints_republish(checkpoints, manifest, error);
+}
+
 /* A different job is refused for what it is, before its outputs are found not to match. A damaged
  * manifest is for the search to report. */
 static bool job_fits(const struct pipeline_options *options, struct error *error)
@@ -32,7 +103,8 @@ static bool job_fits(const struct pipeline_options *options, struct error *error
     struct job *interim = NULL;
     bool ok = !checkpoints_list(options->state_directory, &ids, &count, error) || count == 0 ||
               !checkpoint_read(options->state_directory, ids[count - 1], &newest, error) ||
-              job_reconcile(options->job, newest.job, &interim, error);
+              (job_reconcile(options->job, newest.job, &interim, error) &&
+               check_paths(options->job, &newest, error));
     if (interim)
         job_free(interim);
     manifest_free(&newest);
@@ -70,15 +142,15 @@ bool startup_choose(const struct pipeline_options *options, struct checkpoints *
 {
     struct checkpoint_test test = {outputs_hold, (void *)options->job};
     return job_fits(options, error) && checkpoints_choose(checkpoints, test, manifest, error) &&
-           (!manifest->savepoint || adopt_savepoint(options, checkpoints, manifest, error));
+           (!manifest->savepoint || adopt_savepoint(options, checkpoints, manifest, error)) &&
+           commit_new_paths(options->job, checkpoints, manifest, error);
 }
 
 /* Its windows have all fired, so a source that is now to pause or follow would only bring late records. */
 static bool stays_finished(const struct job *job, const struct manifest *manifest, struct error *error)
 {
     struct job *finished;
-    if (!job_from_stored(manifest->job, manifest->job_directory, job->state.directory, aggregate_signature_at,
-                         &finished, error))
+    if (!load_stored_job(job, manifest, &finished, error))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < job->source_count; i++)
@@ -103,6 +175,18 @@ static bool starts_journalling(const struct engine *engine, const struct progres
     return false;
 }
 
+static void warn_of_finished_partitions(const struct job *job, const struct progress *progress)
+{
+    for (size_t i = 0; i < progress->partition_count; i++) {
+        const struct partition_progress *partition = &progress->partitions[i];
+        if (partition->finished && job->sources[partition->source].at_end != AT_END_FINISH)
+            log_warning(
+                "%s has finished and is not read again, whatever its at_end; to reopen it, start over "
+                "with --fresh or go back with wmctl rewind",
+                partition->name);
+    }
+}
+
 bool startup_review(struct engine *engine, const struct manifest *manifest, struct error *error)
 {
     const struct progress *progress = &manifest->progress;
@@ -116,6 +200,7 @@ bool startup_review(struct engine *engine, const struct manifest *manifest, stru
              label_count(progress->counters.read).text, buffer_string(&where),
              label_time(progress->watermark_ms).text);
     buffer_free(&where);
+    warn_of_finished_partitions(engine->job, progress);
     return !starts_journalling(engine, progress) ||
            checkpoints_remove(engine->checkpoints, 0, manifest->id, error);
 }

@@ -8,6 +8,7 @@ struct alarm {
     uv_timer_t *timer;
     uv_poll_t *poll;
     uv_fs_event_t *changes;
+    bool changed;
 };
 
 static void *new_handle(struct alarm *alarm, size_t size)
@@ -101,7 +102,9 @@ void alarm_after(struct alarm *alarm, int64_t delay_ms)
 static void on_change(uv_fs_event_t *changes, const char *name, int events, int status)
 {
     (void)name, (void)events, (void)status;
-    sound(changes->data);
+    struct alarm *alarm = changes->data;
+    alarm->changed = true;
+    sound(alarm);
 }
 
 void alarm_on_change(struct alarm *alarm, const char *directory)
@@ -109,4 +112,11 @@ void alarm_on_change(struct alarm *alarm, const char *directory)
     alarm->changes = new_handle(alarm, sizeof *alarm->changes);
     uv_fs_event_init(alarm->timer->loop, alarm->changes);
     uv_fs_event_start(alarm->changes, on_change, directory, 0);
+}
+
+bool alarm_take_change(struct alarm *alarm)
+{
+    bool changed = alarm->changed;
+    alarm->changed = false;
+    return changed;
 }

@@ -20,3 +20,5 @@ void alarm_forget_descriptor(struct alarm *alarm);
 
 /* From now on, as far as the system can tell: changes go unseen on network mounts, so poll as well. */
 void alarm_on_change(struct alarm *alarm, const char *directory);
+/* Whether one has been seen since the last call. */
+bool alarm_take_change(struct alarm *alarm);

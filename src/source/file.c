@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/instant.h"
 #include "base/log.h"
 #include "source/alarm.h"
 #include "source/cutter.h"
@@ -11,7 +12,11 @@
 #include "source/scout.h"
 
 enum {
-    POLL_MS = 100
+    POLL_MS = 100,
+    /* While a directory shows no change, a look is followed by a rest this many times as long, so that
+     * thousands of files do not keep a waiting job busy. */
+    REST_FACTOR = 200,
+    LONGEST_REST_MS = 2000,
 };
 
 struct file_source {
@@ -27,6 +32,7 @@ struct file_source {
 
     uint64_t committed_part;
     int64_t looked_ms; /* When a look at the directory last found nothing, by the steady clock. */
+    int64_t rest_ms;   /* How long after that the next is due. */
 };
 
 static enum at_end at_end(const struct file_source *file)
@@ -196,9 +202,15 @@ static bool find_lead(struct file_source *file, struct lead *lead, struct error 
     *lead = (struct lead){0};
     if (scout->pattern.is_glob && !scout_lead(scout, &file->reader, lead, error))
         return false;
-    if (reader_is_open(&lead->reader) || (file->source.live && clock_steady_ms() - file->looked_ms < POLL_MS))
+    if (file->alarm && alarm_take_change(file->alarm))
+        file->rest_ms = POLL_MS;
+    int64_t now_ms = clock_steady_ms();
+    if (reader_is_open(&lead->reader) || (file->source.live && now_ms - file->looked_ms < file->rest_ms))
         return true;
-    if (!scout_look(scout, error) || !scout_lead(scout, &file->reader, lead, error))
+    if (!scout_look(scout, error))
+        return false;
+    file->rest_ms = time_max(POLL_MS, time_min((clock_steady_ms() - now_ms) * REST_FACTOR, LONGEST_REST_MS));
+    if (!scout_lead(scout, &file->reader, lead, error))
         return false;
     if (!reader_is_open(&lead->reader))
         file->looked_ms = clock_steady_ms();
@@ -347,7 +359,7 @@ static bool file_read(struct source *source, size_t partition, enum read_status 
     *status = !waits ? READ_CHUNK : !source->live ? READ_END : seen_all ? READ_EMPTY : READ_UNAVAILABLE;
     plan_note(&file->plan, note);
     if (waits && seen_all)
-        plan_forget(&file->plan, file->committed_part);
+        plan_forget(&file->plan, source->options.temporary ? file->position.part : file->committed_part);
     if (waits && source->live)
         alarm_after(file->alarm, POLL_MS - (clock_steady_ms() - file->looked_ms) % POLL_MS);
     source->trouble = plan_last(&file->plan) || file->scout.sightings.empty_count ? NULL : "no file yet";

@@ -25,6 +25,7 @@ struct source_options {
     size_t chunk_bytes;     /* What to aim for when there is plenty to read. */
     size_t prefetch_bytes;  /* What it may hold of input that has yet to be asked for. */
     bool sampling;          /* For a look at the input only: change nothing outside, and do not warn. */
+    bool temporary;         /* There are no checkpoints, so nothing need be kept for a replay. */
     int32_t only_partition; /* A Kafka group's member reads one; -1 for all. */
     bool added_later;       /* That one is read from its beginning, whatever `start` says. */
     uv_loop_t *loop;

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import re
+import select
 import subprocess
 import threading
 import time
@@ -21,8 +22,8 @@ class Server:
         self.port = free_port()
         self.job = work.job(source={"type": "http", "port": self.port} | source, **(job or {}))
 
-    def start(self, **options):
-        process = self.job.start(**options)
+    def start(self, *flags, **options):
+        process = self.job.start(*flags, **options)
         process.wait_until(lambda: "listening" in process.stderr, "the port to open")
         return process
 
@@ -193,3 +194,34 @@ def test_a_job_that_is_held_up_answers_429_and_takes_the_retry_later(work):
     await_count(process, server.job, start + batch)
     process.stop()
     assert numbers(server.job) == list(range(start + batch))
+
+
+def test_nothing_is_acknowledged_by_a_job_that_is_replaying_its_own_end(work):
+    """Each window's rows overfill the pipe, so the test decides how far the job gets."""
+    windows, keys, row_bytes = 8, 20, 60_000
+    settings = {
+        "window": {"size": "1s"},
+        "key": ["k"],
+        "output": {"type": "stdout", "template": "x" * (row_bytes - 1)},
+        "state": {"dir": "state", "checkpoint_interval": "never"},
+    }
+    server = Server(work, settings)
+    process = server.start("--drain", stdout=subprocess.PIPE)
+    with ThreadPoolExecutor() as pool:
+        reading = pool.submit(process.popen.stdout.read, (windows - 1) * keys * row_bytes)
+        for window in range(windows):
+            assert server.post([{"ts": START_MS + window * 1000, "k": key} for key in range(keys)]).status == 200
+        reading.result()
+    process.popen.terminate()
+    assert select.select([process.popen.stdout], [], [], TIMEOUT_S)[0]
+    process.kill()
+
+    process = server.start(stdout=subprocess.PIPE)
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=TIMEOUT_S)) as connection:
+        connection.request("POST", "/", to_bytes(events(0, 1)))
+        while process.popen.stdout.read(keys * row_bytes):
+            time.sleep(0.01)
+        process.wait()
+        with contextlib.suppress(ConnectionError):
+            assert connection.getresponse().status == 503
+    assert server.job.counters()["read"] == windows * keys

@@ -1,5 +1,6 @@
 """How a run starts, stops and goes on, and what its exit code says."""
 
+import os
 import re
 import signal
 import subprocess
@@ -244,8 +245,53 @@ def test_standard_output_repeats_after_a_kill_only_what_followed_the_checkpoint(
 def test_a_full_output_fails_the_run_and_the_next_run_loses_nothing(job):
     job.change(output={"type": "stdout", "time_format": "ms"})
     with open("/dev/full", "wb") as full:
-        assert "No space left" in job.run(stdout=full, code=1).stderr
+        assert re.search("standard output: No space left.*; free", job.run(stdout=full, code=1).stderr)
     assert counts(json_lines(job.run().stdout)) == [(0, 2), (10, 1)]
+
+
+def test_an_output_that_cannot_be_made_names_its_setting(job):
+    said = job.run("--set", "late.path=input.jsonl/late", code=1).stderr
+    assert re.search("input.jsonl/late: Not a directory; set late.path", said)
+    job.run()
+    assert counts(job.rows()) == [(0, 2), (10, 1)]
+
+
+@pytest.mark.parametrize(("closed", "code"), [("<&-", 0), ("2>&-", 0), (">&-", 1)])
+def test_no_file_takes_the_place_of_a_closed_standard_stream(work, job, closed, code):
+    job.change(output={"type": "stdout", "time_format": "ms"})
+    run = work.execute("sh", "-c", f'exec "$@" {closed}', "sh", WMSTREAM, "run", job.path, code=code)
+    assert counts(json_lines(run.stdout + job.run().stdout)) == [(0, 2), (10, 1)]
+
+
+@pytest.mark.parametrize("sink", ["output", "late"])
+def test_an_output_is_not_pointed_at_a_file_that_the_job_did_not_write(work, job, sink):
+    job.run(*PAUSE)
+    notes, ids = work.write("notes.txt", "precious\n"), job.checkpoint_ids()
+    said = job.run("--set", f"{sink}.path=notes.txt", code=3).stderr
+    assert re.search(rf"{sink}.path was .*{job.file(sink).name} and is now .*notes.txt", said)
+    assert (notes.read_text(), job.checkpoint_ids()) == ("precious\n", ids)
+
+    job.file(sink).replace(notes)
+    assert "warning" not in job.change(**{sink: job.settings[sink] | {"path": "notes.txt"}}).run().stderr
+    assert counts(job.rows()) == [(0, 2), (10, 1)]
+
+
+def test_a_new_path_holds_across_a_kill_before_the_next_checkpoint(work, job):
+    job.run(*PAUSE)
+    job.change(late={"type": "file", "path": "new.jsonl"}, state={"dir": "state", "checkpoint_interval": "never"})
+    work.append("input.jsonl", events(3))
+    process = job.start(*FOLLOW)
+    process.wait_until(job.late)
+    process.kill()
+    assert "set-aside" not in job.run().stderr
+    assert len(job.late()) == 1
+
+
+def test_a_source_that_has_finished_says_that_it_is_not_read_again(work, job):
+    work.write("other.jsonl", events(50))
+    job.change(source=[{"path": "input.jsonl"}, {"path": "other.jsonl", "at_end": "pause"}]).run()
+    assert "warning" not in job.run().stderr
+    assert re.search("warning: input.jsonl has finished.*--fresh", job.run("--set", "source[0].at_end=pause").stderr)
 
 
 def test_quiet_leaves_standard_error_empty(job):
@@ -298,3 +344,20 @@ def test_state_that_is_all_damaged_exits_3_and_never_starts_over(job):
         manifest.write_bytes(manifest.read_bytes()[:-1])
     assert "--fresh" in job.run(code=3).stderr
     assert counts(job.rows()) == [(0, 2)]
+
+
+def test_a_reader_that_has_gone_fails_the_run_and_the_next_run_loses_nothing(job):
+    job.change(output={"type": "stdout", "time_format": "ms"})
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        assert "the program that was reading it has gone" in job.run(stdout=pipe, code=1).stderr
+    assert counts(json_lines(job.run().stdout)) == [(0, 2), (10, 1)]
+
+
+def test_a_state_directory_that_cannot_be_written_gives_the_cause_and_the_cure(work, job):
+    job.state.mkdir(mode=0o555)
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    said = work.execute(*unprivileged, WMSTREAM, "run", job.path, code=3).stderr
+    assert re.search("Permission denied.*chown -R", said)
+    assert not job.file().exists()

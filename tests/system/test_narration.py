@@ -3,6 +3,8 @@
 import os
 import re
 
+from harness import json_lines
+
 WINDOW = {"type": "tumbling", "size": "5s"}
 
 
@@ -39,3 +41,18 @@ def test_the_summary_names_the_delay_that_would_have_kept_the_late(work):
 def test_quiet_leaves_only_warnings(work):
     work.write("input.jsonl", [{"ts": 1_700_000_000_000}])
     assert work.job(window=WINDOW).run("--quiet").stderr == ""
+
+
+def test_with_temporary_state_the_first_few_late_and_rejected_records_are_shown(work):
+    lines = [{"ts": 9000}, *({"ts": ts} for ts in range(5)), "oops"]
+    said = work.wmstream("run", "--time", "ts", "--time-format", "ms", "--window", "1s", input=lines).stderr
+    assert (said.count("warning: late: "), said.count("warning: rejected: ")) == (3, 1)
+    assert "--set late.path=FILE" in said
+    assert "7 read, 1 accepted, 5 late, 1 rejected" in said
+
+
+def test_logs_as_json_are_one_object_a_line(work):
+    work.write("input.jsonl", ['say "\x1b"'])
+    messages = json_lines(work.job(log="json").run("--trace", code=1).stderr)
+    assert {"trace", "info", "error"} <= {message["level"] for message in messages}
+    assert "every record was rejected" in messages[-1]["message"]

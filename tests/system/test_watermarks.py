@@ -265,3 +265,30 @@ def test_kills_under_the_clock_repeat_and_withdraw_nothing(work, rng, watermark)
     counters = job.counters()
     outcomes = sum(counters[name] for name in ("accepted", "filtered", "late", "rejected", "in_gap"))
     assert counters["read"] == outcomes == len(seen)
+
+
+def test_the_lowest_watermark_goes_next_ties_go_by_position_and_pause_stops_when_that_runs_out(work):
+    work.write("a.jsonl", [{"ts": ts, "from": "a"} for ts in (1, 3, 3, 5)])
+    work.write("b.jsonl", [{"ts": ts, "from": "b"} for ts in (1, 2, 3, 9, 10)])
+    job = work.job(source=[{"path": name, "at_end": "pause"} for name in ("a.jsonl", "b.jsonl")])
+
+    def order():
+        return " ".join(f"{row['from']}{row['ts']}" for row in job.rows())
+
+    job.run()
+    assert order() == "a1 b1 a3 b2 b3 a3 a5 b9"
+    assert job.show()["watermark"] == 4
+    work.append("a.jsonl", [{"ts": 20, "from": "a"}])
+    job.run()
+    assert order() == "a1 b1 a3 b2 b3 a3 a5 b9 a20 b10"
+
+
+def test_a_suspect_waits_through_a_pause_for_the_events_that_convict_it(work):
+    work.write("input.jsonl", events(1, 2, 3, 4, 9 * DAY))
+    job = work.job(source={"path": "input.jsonl", "at_end": "pause"}, watermark={"max_jump": "1d"})
+    job.run()
+    assert job.counters()["read"] == 4
+    work.append("input.jsonl", events(5))
+    job.run()
+    assert [row["ts"] for row in job.rows()] == [1, 2, 3, 4, 5]
+    assert [row["reason"] for row in job.rejected()] == ["future"]

@@ -1,11 +1,14 @@
 #include "unit.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "base/file.h"
 #include "source/cutter.h"
 #include "source/pattern.h"
 #include "source/plan.h"
 #include "source/receipts.h"
+#include "source/source.h"
 
 /* Each record that comes of `input` read in pieces of up to `most_bytes`, with its kind and offset. */
 static char *cut_in_pieces(const struct framing *framing, struct slice input, size_t most_bytes,
@@ -128,6 +131,59 @@ static void a_plan_that_is_cut_short_is_malformed(void **state)
     buffer_free(&saved);
 }
 
+static void ignore_wake(void *context)
+{
+    (void)context;
+}
+
+/* Each time that a file of a glob grows after another has been read, the plan gets an extent. */
+static void without_checkpoints_a_plan_does_not_grow_with_the_uptime(void **state)
+{
+    (void)state;
+    char directory[] = "/tmp/wmstream-source-test-XXXXXX";
+    assert_non_null(mkdtemp(directory));
+    char *glob = path_join(directory, "*.log");
+    struct source_options options = {
+        .settings = &(
+            struct source_settings){.type = SOURCE_FILE, .name = glob, .path = glob, .at_end = AT_END_PAUSE},
+        .framing = {.max_record_bytes = 100},
+        .chunk_bytes = 4096,
+        .temporary = true,
+        .wake = ignore_wake,
+    };
+    struct source *source;
+    struct error error;
+    struct chunk chunk = {0};
+    struct buffer note = {0}, saved = {0};
+    assert_true(source_create(&options, &source, &error));
+    for (int turn = 0; turn < 100; turn++) {
+        char *path = path_join(directory, turn % 2 ? "a.log" : "b.log");
+        FILE *file = fopen(path, "a");
+        fprintf(file, "%d\n", turn);
+        fclose(file);
+        free(path);
+        assert_true(turn > 0 || source_start(source, &(struct position){0}, 1, &error));
+        size_t line_count = 0;
+        for (enum read_status status = READ_CHUNK; status == READ_CHUNK; chunk_clear(&chunk)) {
+            note.length = 0;
+            assert_true(source_read(source, 0, &status, &chunk, &note, &error));
+            line_count += chunk.bytes.length > 0;
+        }
+        assert_int_equal(line_count, 1);
+    }
+    struct plan plan = {0};
+    source_save(source, &saved);
+    assert_true(plan_load(&plan, buffer_slice(&saved)));
+    assert_int_equal(plan.count, 2);
+    plan_free(&plan);
+    buffer_free(&saved);
+    buffer_free(&note);
+    chunk_free(&chunk);
+    source_close(source);
+    assert_true(path_remove(directory, &error));
+    free(glob);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +192,7 @@ int main(void)
         cmocka_unit_test(exactly_the_latest_receipts_are_kept_and_restored),
         cmocka_unit_test(a_plan_forgets_only_files_that_are_long_gone),
         cmocka_unit_test(a_plan_that_is_cut_short_is_malformed),
+        cmocka_unit_test(without_checkpoints_a_plan_does_not_grow_with_the_uptime),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "dispatch.h"
 #include "output.h"
@@ -17,6 +18,7 @@ static bool serve(const struct request *request, struct error *error)
 
 int main(int count, char **words)
 {
+    file_reserve_standard_streams();
     log_configure("wmctl", LOG_INFO, false);
     output_begin();
     struct request request;
