@@ -190,6 +190,11 @@ static bool journal_has_grown(const struct pipeline *pipeline, uint64_t halves)
                                   (uint64_t)engine->job->state.journal_limit_bytes / 2 * halves;
 }
 
+static bool is_holding(const struct pipeline *pipeline)
+{
+    return pipeline->barrier.in_flight && journal_has_grown(pipeline, 2);
+}
+
 /* Lands the barrier in flight and sends the next when it is due, or says when that will be. */
 static bool tend_barrier(struct pipeline *pipeline, int64_t now_ms, int64_t *wake_ms, struct error *error)
 {
@@ -221,7 +226,7 @@ static bool pump_for_a_slice(struct pipeline *pipeline, enum stroke *stroke, str
         struct pump_orders orders = {
             .job_text = pipeline->options.job->text,
             .draining = pipeline->draining,
-            .holding = pipeline->barrier.in_flight && journal_has_grown(pipeline, 2),
+            .holding = is_holding(pipeline),
         };
         if (!pump_stroke(pipeline->engine, &orders, stroke, error))
             return false;
@@ -239,12 +244,14 @@ static bool carry_on(struct pipeline *pipeline, bool waiting, struct error *erro
         if (!outlets_flush(&engine->outlets, error))
             return false;
     }
+    bool held = is_holding(pipeline);
     if (!intake_acknowledge(&engine->intake, error) || !tend_barrier(pipeline, now_ms, &wake_ms, error))
         return false;
     give_warnings(engine, false);
 
     uv_timer_stop(&pipeline->timer);
-    if (!waiting) {
+    /* Sources that were held back have not been asked, so they will not say when to go on. */
+    if (!waiting || (held && !is_holding(pipeline))) {
         wake(pipeline);
     } else if (wake_ms != TIME_END) {
         uv_update_time(pipeline->options.loop);

@@ -112,3 +112,15 @@ def test_a_followed_glob_of_thousands_of_files_rests_between_looks(work):
         await_count(process, job, count)
     start, looks = time.monotonic(), count_listings(work / "in", seconds=0.8)
     assert looks <= 2 + 3 * (time.monotonic() - start)
+
+
+def test_a_source_held_back_by_a_full_journal_goes_on_when_the_checkpoint_lands(work):
+    fields = {"ts": "now()", "padding": f"choice({'x' * 1000})"}
+    job = work.job(
+        source={"type": "generator", "count": 30_000, "fields": fields},
+        window={"size": "1d"},
+        state={"dir": "state", "journal_limit": "4KiB", "checkpoint_interval": "never"},
+    )
+    job.run()
+    assert sum(row["count"] for row in job.rows()) == 30_000
+    assert sum(path.stat().st_size for path in job.state.glob("journal/*.segment")) <= SEGMENT_BYTES
