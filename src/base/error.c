@@ -10,7 +10,7 @@ static void describe(struct error *error, const char *detail, const char *format
     /* The arguments and the detail may point into the message being replaced. */
     char message[sizeof error->message];
     size_t length = (size_t)vsnprintf(message, sizeof message, format, arguments);
-    if (detail && length < sizeof message)
+    if (*detail && length < sizeof message)
         snprintf(message + length, sizeof message - length, ": %s", detail);
     memcpy(error->message, message, sizeof message);
 }
@@ -19,7 +19,7 @@ void error_describe(struct error *error, enum error_kind kind, const char *forma
 {
     va_list arguments;
     va_start(arguments, format);
-    describe(error, NULL, format, arguments);
+    describe(error, "", format, arguments);
     va_end(arguments);
     error->kind = kind;
 }

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from events import START_MS, await_count, events, numbers
 
+from events import START_MS, await_count, events, numbers
 from harness import free_port, read_bytes
 
 MIB = 2**20
