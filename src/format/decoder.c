@@ -51,7 +51,8 @@ bool decoder_prepare(const struct decoder *decoder, struct buffer *context, stru
     bool starts_file = chunk->kind != CHUNK_MESSAGES && chunk->start.offset == 0 && chunk->bytes.length > 0;
     if (starts_file)
         context->length = 0;
-    if ((starts_file && chunk->kind != CHUNK_TORN && !signature_check(buffer_slice(&chunk->bytes), error)) ||
+    bool has_signature = starts_file && chunk->kind != CHUNK_TORN && !batch->from_any_sender;
+    if ((has_signature && !signature_check(buffer_slice(&chunk->bytes), error)) ||
         (decoder->kind->prepare &&
          !decoder->kind->prepare(decoder, chunk, context, &storage->preamble_bytes, error)))
         return error_wrap(error, "cannot read %.*s", SLICE_ARGUMENTS(chunk->name));

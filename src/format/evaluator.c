@@ -2,6 +2,7 @@
 
 #include "base/instant.h"
 #include "base/key.h"
+#include "format/columns.h"
 #include "format/numeral.h"
 
 enum {
@@ -82,6 +83,14 @@ ALWAYS_INLINE bool read_numeral(const struct marks *marks, const struct value *t
            numeral_read(marks, start, start + text->text.length, text->decimal_comma ? ',' : '.', number);
 }
 
+static bool names_a_field(const struct query *query, const struct value *value)
+{
+    for (size_t i = 0; value->type == VALUE_TEXT && i < query->field_count; i++)
+        if (column_is_named(value->text, query->fields[i].name))
+            return true;
+    return false;
+}
+
 static bool explain_time(struct evaluator *evaluator, const char *fault)
 {
     struct buffer *problem = evaluator->context.problem;
@@ -92,6 +101,9 @@ static bool explain_time(struct evaluator *evaluator, const char *fault)
     }
     buffer_printf(problem, "no usable time: %s is ", name);
     value_print_excerpt(problem, evaluator->time_field);
+    if (names_a_field(evaluator->query, evaluator->time_field))
+        fault = "this looks like another header, but the rows below it are read under the first; keep the "
+                "columns in one order, or read the files separately with a glob";
     buffer_printf(problem, ": %s", fault);
     return false;
 }

@@ -224,7 +224,7 @@ const char *document_text(const cJSON *node)
 {
     if (cJSON_IsBool(node))
         return cJSON_IsTrue(node) ? "true" : "false";
-    return cJSON_IsString(node) || cJSON_IsRaw(node) ? node->valuestring : NULL;
+    return node && (cJSON_IsString(node) || cJSON_IsRaw(node)) ? node->valuestring : NULL;
 }
 
 bool document_is_utf8(const cJSON *node)

@@ -21,10 +21,10 @@ static const char *const shapes[] = {
         "\"type\": [\"string\", \"integer\"], \"pattern\": \"^[0-9.]+ ?(([KMGTkmgt][Ii]?)?[Bb])?$\"",
     [SETTING_TIME_READ] = "\"type\": \"string\", \"pattern\": \"^(auto|iso8601|s|ms|us|ns)$|%\"",
     [SETTING_TIME_PRINTED] = "\"type\": \"string\", \"pattern\": \"^(iso8601|sql|s|ms|us|ns)$|%\"",
-    [SETTING_LIST] = "\"type\": [\"array\", \"string\"], \"items\": " SCALAR,
-    [SETTING_PAIRS] = "\"type\": \"object\", \"additionalProperties\": " SCALAR,
-    [SETTING_KEYS] = "\"type\": [\"array\", \"object\", \"string\"], " EXPRESSIONS
-                     ", \"items\": {\"type\": [\"string\", \"object\"], " EXPRESSIONS "}",
+    [SETTING_LIST] = ("\"type\": [\"array\", \"string\"], \"items\": " SCALAR),
+    [SETTING_PAIRS] = ("\"type\": \"object\", \"additionalProperties\": " SCALAR),
+    [SETTING_KEYS] = ("\"type\": [\"array\", \"object\", \"string\"], " EXPRESSIONS
+                      ", \"items\": {\"type\": [\"string\", \"object\"], " EXPRESSIONS "}"),
 };
 
 static void write_setting(struct buffer *out, const struct setting *setting, bool expands);

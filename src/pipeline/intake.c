@@ -204,6 +204,14 @@ bool intake_start(struct intake *intake, bool reopenable_only, struct error *err
     return true;
 }
 
+static bool prepare(const struct intake *intake, struct partition *partition, struct batch *batch,
+                    struct error *error)
+{
+    enum source_type type = intake->options.job->sources[partition->source].type;
+    batch->from_any_sender = type == SOURCE_LISTEN || type == SOURCE_HTTP;
+    return decoder_prepare(intake->options.decoder, &partition->read_context, batch, error);
+}
+
 static bool read_journal(struct intake *intake, struct partition *partition, struct error *error)
 {
     struct journal_entry entry;
@@ -222,7 +230,7 @@ static bool read_journal(struct intake *intake, struct partition *partition, str
         return true;
     struct batch *batch = &partition_spare(partition)->decoding.batch;
     if (!journal_reader_chunk(partition->replay, &batch->chunk, error) ||
-        !decoder_prepare(intake->options.decoder, &partition->read_context, batch, error))
+        !prepare(intake, partition, batch, error))
         return false;
     intake->arrival_ms = time_max(intake->arrival_ms, batch->chunk.arrival_ms);
     partition_enqueue(partition, intake->options.decoder, entry.position);
@@ -256,7 +264,7 @@ static bool read_source(struct intake *intake, struct partition *partition, stru
     /* A chunk that cannot be prepared stays out of the journal, where it would stop every restart. */
     bool got = status == READ_CHUNK;
     batch->chunk.arrival_ms = intake->arrival_ms = time_max(intake->arrival_ms, clock_wall_ms());
-    if (got && !decoder_prepare(intake->options.decoder, &partition->read_context, batch, error))
+    if (got && !prepare(intake, partition, batch, error))
         return false;
 
     struct journal *journal = intake->options.journal;

@@ -79,7 +79,7 @@ void session_cache_free(struct session_cache *cache)
 static void make_room(struct session_cache *cache, struct session_key *key)
 {
     struct session *start = key->sessions ? key->sessions - key->before : NULL;
-    if (key->before > 0)
+    if (start && key->before > 0)
         memmove(start, key->sessions, key->count * sizeof *start);
     key->after = key->before;
     key->before = 0;

@@ -53,10 +53,11 @@ static void compare_value(const struct value *ours, const cJSON *theirs)
     } else if (ours->type == VALUE_BOOLEAN) {
         assert(ours->boolean ? cJSON_IsTrue(theirs) : cJSON_IsFalse(theirs));
     } else if (ours->type == VALUE_TEXT) {
-        assert(cJSON_IsString(theirs) && slice_equal(ours->text, slice_of(theirs->valuestring)));
+        assert(theirs && cJSON_IsString(theirs) && slice_equal(ours->text, slice_of(theirs->valuestring)));
     } else if (ours->type == VALUE_NUMBER) {
         double real = number_to_double(value_number(ours));
-        assert(cJSON_IsNumber(theirs) && nextafter(real, theirs->valuedouble) == theirs->valuedouble);
+        assert(theirs && cJSON_IsNumber(theirs) &&
+               nextafter(real, theirs->valuedouble) == theirs->valuedouble);
     } else {
         cJSON *again = cJSON_ParseWithLength(ours->text.data, ours->text.length);
         char *our_text = cJSON_PrintUnformatted(again), *their_text = cJSON_PrintUnformatted(theirs);

@@ -38,6 +38,18 @@ class Server:
             return response
 
 
+def test_a_first_body_that_is_not_text_is_rejected_and_the_job_goes_on(work):
+    server = Server(work)
+    process = server.start()
+    assert server.post(b"\x1f\x8b\x08\x00").status == 200
+    process.kill()
+    process = server.start()
+    assert server.post(events(0, 2)).status == 200
+    await_count(process, server.job, 2)
+    process.stop()
+    assert len(server.job.rejected()) == 1
+
+
 def test_what_was_acknowledged_survives_a_kill_and_its_key_does_too(work):
     server = Server(work)
     process = server.start()

@@ -165,6 +165,12 @@ def test_each_file_of_a_glob_has_its_own_header(work):
     assert_clean(sales_job(work, "day-*.csv", None))
 
 
+def test_a_second_header_in_another_order_is_named(work):
+    job = sales_job(work, "sales.csv", CSV + "Money,Shop,TS\n")
+    job.run()
+    assert_only_one_rejected(job, "looks like another header")
+
+
 def test_a_quoted_line_break_may_straddle_a_checkpoint(work):
     content = lines('{money};"one\ntwo";{shop};{ms}\n', "Title\nmoney;note;shop;ts\n")
     cut = content.index("two", len(content) // 2)

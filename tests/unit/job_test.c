@@ -15,7 +15,7 @@
 
 static void assert_says(const char *text, const char *part)
 {
-    if (!strstr(text, part))
+    if (!text || !part || !strstr(text, part))
         fail_msg("expected \"%s\" in: %s", part, text);
 }
 
@@ -111,8 +111,8 @@ static void numbers_keep_every_digit(void **state)
 {
     (void)state;
     struct job *job =
-        make_job(STRINGS("source={\"fields\": {\"1\\\"2\": \"now()\"}, \"type\": \"generator\", "
-                         "\"seed\": -9223372036854775807, \"count\": 9007199254740993, \"rate\": 2.5e1}",
+        make_job(STRINGS(("source={\"fields\": {\"1\\\"2\": \"now()\"}, \"type\": \"generator\", "
+                          "\"seed\": -9223372036854775807, \"count\": 9007199254740993, \"rate\": 2.5e1}"),
                          "state.memory=1.5MiB", "state.checkpoint_interval=never", "window.offset=-1ms"));
     struct job *stored = reload(job);
     assert_true(stored->sources[0].seed == -INT64_MAX);
@@ -213,7 +213,7 @@ static void set_reaches_lists_and_pairs(void **state)
 {
     (void)state;
     struct job *job = make_job(STRINGS("source=[\"a\", \"b\", \"c\"]", "source.at_end=pause",
-                                       "source[1].path=x", "source.2.at_end=follow", "output=" KAFKA,
+                                       "source[1].path=x", "source.2.at_end=follow", ("output=" KAFKA),
                                        "output.properties.a.b=c", "key=uid,shop", "http.port="));
     assert_int_equal(job->sources[0].at_end, AT_END_PAUSE);
     assert_string_equal(job->sources[1].name, "x");
@@ -252,7 +252,7 @@ static void secrets_stay_out_of_the_text(void **state)
 {
     (void)state;
     setenv("JOB_TEST_SECRET", "hunter2", 1);
-    struct job *job = make_job(STRINGS("source=" KAFKA, "source.brokers=${JOB_TEST_SECRET}:9092",
+    struct job *job = make_job(STRINGS(("source=" KAFKA), "source.brokers=${JOB_TEST_SECRET}:9092",
                                        "source.properties.a=${JOB_TEST_SECRET}",
                                        "source.properties.b=hunter3", "output=$${x}${JOB_TEST_UNSET:-out}"));
     assert_string_equal(job->sources[0].kafka.brokers, "hunter2:9092");
@@ -347,7 +347,7 @@ static void the_interim_job_has_todays_paths_and_secrets(void **state)
     (void)state;
     struct job *before = make_job(STRINGS("watermark.delay=1s", "output=" KAFKA));
     struct job *after = make_job(
-        STRINGS("watermark.delay=2s", "source=moved.jsonl", "output=" KAFKA, "output.properties.a=secret"));
+        STRINGS("watermark.delay=2s", "source=moved.jsonl", ("output=" KAFKA), "output.properties.a=secret"));
     struct job *interim;
     struct error error;
     assert_true(job_reconcile(after, before->text, &interim, &error));
