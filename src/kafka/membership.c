@@ -1,11 +1,13 @@
 #include "kafka/membership.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "kafka/worker.h"
 
 enum {
     POLL_MS = 100,
     PROBE_MS = 1000,
+    GOODBYE_MS = 5000,
 };
 
 struct membership {
@@ -171,13 +173,31 @@ bool membership_join(const struct source_settings *settings, void (*wake)(void *
            kafka_worker_start(&membership->worker, error);
 }
 
+/* librdkafka would wait for a silent broker for ever. */
+static bool say_goodbye(rd_kafka_t *handle)
+{
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(handle);
+    rd_kafka_error_t *failure = rd_kafka_consumer_close_queue(handle, queue);
+    int64_t end_ms = clock_steady_ms() + GOODBYE_MS;
+    while (!failure && !rd_kafka_consumer_closed(handle) && clock_steady_ms() < end_ms)
+        rd_kafka_queue_poll_callback(queue, POLL_MS);
+    bool over = failure || rd_kafka_consumer_closed(handle);
+    rd_kafka_error_destroy(failure);
+    rd_kafka_queue_destroy(queue);
+    return over;
+}
+
 void membership_leave(struct membership *membership)
 {
-    if (membership->worker.started) {
-        kafka_worker_stop(&membership->worker);
-        rd_kafka_consumer_close(membership->client.handle);
-    }
-    kafka_client_close(&membership->client);
+    bool joined = membership->worker.started;
+    kafka_worker_stop(&membership->worker);
+    /* Closing the client would wait as well, so it is left to the end of the process. */
+    if (joined && !say_goodbye(membership->client.handle))
+        log_warning("left the group %s without an answer from Kafka, so the partitions will move only when "
+                    "the session times out",
+                    membership->settings->group);
+    else
+        kafka_client_close(&membership->client);
     free(membership->assignment.partitions);
     free(membership);
 }

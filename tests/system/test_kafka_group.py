@@ -133,6 +133,16 @@ def test_wmctl_and_the_metrics_show_each_partition(work, broker):
     member.wait_until(lambda: records_read() == [("0", "1"), ("1", "2")], "the metrics", poll_s=0.1)
 
 
+def test_a_member_can_be_stopped_while_the_broker_is_frozen(work, broker):
+    topic = broker.new_topic()
+    broker.send(topic, [(0, {"ts": 1, "uid": 0, "money": 5})])
+    job = group_job(work, broker, "job", topic)
+    member = job.start("--set", "source.properties.session.timeout.ms=60000")
+    await_offsets(broker, job, member, [1])
+    with broker.process.frozen():
+        assert "without an answer" in member.stop().stderr
+
+
 def test_members_ride_out_a_broker_restart(work, broker, rng):
     topic = broker.new_topic(4)
     job = group_job(work, broker, "job", topic)
