@@ -16,6 +16,7 @@ from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
+
 from harness import BUILD, TIMEOUT_S, Process, free_port, wait_until
 
 POM = Path(__file__).with_name("kafka_broker") / "pom.xml"

@@ -5,6 +5,7 @@ import shutil
 import time
 
 import pytest
+
 from harness import TIMEOUT_S, WMSTREAM, GrowthWatcher, free_port, wait_until
 from kafka_harness import ORDERS_JOB, Traffic, count_accounted
 
@@ -58,7 +59,8 @@ def test_kills_and_a_broker_restart_change_nothing(work, broker, rng):
     written = broker.written(to_kafka)
     assert written == broker.written(unbroken_kafka)
     assert to_files.contents() == unbroken_files.contents()
-    assert sorted(sum(written.values(), [])) == sorted(b"".join(to_files.contents().values()).splitlines())
+    messages = [value for values in written.values() for value in values]
+    assert sorted(messages) == sorted(b"".join(to_files.contents().values()).splitlines())
     assert count_accounted(written) == traffic.sent
 
 

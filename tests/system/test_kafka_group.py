@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import free_port
 from kafka_harness import ORDERS_JOB, Traffic, count_accounted
 

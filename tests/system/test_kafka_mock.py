@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import free_port
 from kafka_harness import ORDERS_JOB, count_accounted, orders, take
 
@@ -133,7 +134,8 @@ def test_check_says_that_the_broker_is_unreachable(work, mock_cluster):
 
 
 def test_kafka_outputs_get_the_lines_that_files_would(work, mock_cluster, rng):
-    work.write("input.jsonl", [value.decode() if isinstance(value, bytes) else value for _, value in take(3000, orders(rng, 1))])
+    values = [value for _, value in take(3000, orders(rng, 1))]
+    work.write("input.jsonl", [value.decode() if isinstance(value, bytes) else value for value in values])
     to_files = work.job(**ORDERS_JOB)
     to_files.run()
     expected = {(sink, 0): to_files.file(sink).read_bytes().splitlines() for sink in ("output", "late", "rejected")}
