@@ -140,7 +140,8 @@ static void aligned_prefetch(struct windows *windows)
 static void retire_slices(struct aligned *aligned)
 {
     const struct windows *windows = &aligned->windows;
-    if (aligned->totals.span.end_ms != aligned->next.end_ms - windows->settings.slide_ms)
+    if (aligned->totals.usable &&
+        aligned->totals.span.end_ms != aligned->next.end_ms - windows->settings.slide_ms)
         totals_drop(&aligned->totals);
     int64_t open_from_ms = grid_first_ending_after(&windows->settings, windows_closed_by(windows)).start_ms;
     slices_retire(&aligned->slices, time_min(open_from_ms, aligned->totals.span.start_ms));
