@@ -33,8 +33,18 @@ static inline void picks_add(struct picks *picks, struct slice key, const struct
     picks->items[picks->count++] = (struct pick){session->span.end_ms, key, session};
 }
 
+/* A move of the watermark mostly fires just a few, for which qsort takes longer to set up than to sort. */
 static inline void picks_sort(struct picks *picks)
 {
-    if (picks->count > 1)
+    const size_t few = 24;
+    if (picks->count > few) {
         qsort(picks->items, picks->count, sizeof *picks->items, pick_compare);
+        return;
+    }
+    for (size_t i = 1, at; i < picks->count; i++) {
+        struct pick pick = picks->items[i];
+        for (at = i; at > 0 && pick_compare(&pick, &picks->items[at - 1]) < 0; at--)
+            picks->items[at] = picks->items[at - 1];
+        picks->items[at] = pick;
+    }
 }

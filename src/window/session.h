@@ -17,7 +17,10 @@ struct spans {
 struct session_body {
     /* The rows that the session's next row supersedes, in order, or NULL. A session that is due has been
      * emitted as it stands, whatever this says, so firing on time need not write anything. */
-    struct spans *emitted;
+    union {
+        struct spans *emitted;
+        struct session_body *next_spare; /* While no session has the body. */
+    };
     bool changed;     /* Since it was last emitted early. */
     bool dirty;       /* The store does not have it as it is. */
     bool stored;      /* The store has an entry under its end, */

@@ -5,8 +5,7 @@
 #include "window/picks.h"
 
 enum {
-    /* For the allocator's header, and a place in the picks and their sorting. */
-    BODY_OVERHEAD_BYTES = 80,
+    BODY_OVERHEAD_BYTES = 72, /* For alignment, and a place in the picks and their sorting. */
     FIRST_ROOM = 2,
 };
 
@@ -37,18 +36,24 @@ static size_t array_bytes(const struct session_key *key)
 
 static void add_body(struct session_cache *cache, struct session *session)
 {
-    /* calloc would bypass the allocator's quick lists. */
-    session->body = memset(memory_checked(malloc(cache->body_bytes)), 0, cache->body_bytes);
-    cache->session_bytes += cache->body_bytes + BODY_OVERHEAD_BYTES;
+    session->body = cache->spare_bodies;
+    if (session->body) {
+        cache->spare_bodies = session->body->next_spare;
+        session->body->emitted = NULL;
+    } else {
+        session->body = arena_zeroed(&cache->bodies, 1, cache->body_bytes);
+        cache->session_bytes += cache->body_bytes + BODY_OVERHEAD_BYTES;
+    }
 }
 
 static void free_body(struct session_cache *cache, const struct session *session)
 {
     if (!session->body)
         return;
-    cache->session_bytes -= cache->body_bytes + BODY_OVERHEAD_BYTES + session_emitted_bytes(session);
+    cache->session_bytes -= session_emitted_bytes(session);
     session_clear(cache->windows, session);
-    free(session->body);
+    session->body->next_spare = cache->spare_bodies;
+    cache->spare_bodies = session->body;
 }
 
 static void free_key(struct session_cache *cache, struct session_key *key)
@@ -65,6 +70,9 @@ static void free_keys(struct session_cache *cache)
     for (size_t i = 0; i < cache->table.count; i++)
         free_key(cache, table_value(&cache->table, i));
     table_free(&cache->table);
+    arena_free(&cache->bodies);
+    cache->spare_bodies = NULL;
+    cache->session_bytes = 0;
 }
 
 void session_cache_free(struct session_cache *cache)
@@ -95,7 +103,7 @@ static void make_room(struct session_cache *cache, struct session_key *key)
 static struct session *insert_span(struct session_cache *cache, struct session_key *key, size_t index,
                                    struct span span)
 {
-    if (key->after == 0)
+    if (!key->sessions || key->after == 0)
         make_room(cache, key);
     struct session *session = &key->sessions[index];
     memmove(session + 1, session, (key->count - index) * sizeof *session);

@@ -25,6 +25,8 @@ struct session_cache {
     struct timers timers;
     size_t session_bytes; /* Arrays and bodies. */
     size_t body_bytes;
+    struct arena bodies;
+    struct session_body *spare_bodies; /* Emptied ones, linked by `next_spare`. */
 
     int64_t cold_from_ms, cold_until_ms; /* The ends of the cold sessions not yet due lie in this range. */
     bool cold_changed;                   /* One may have changed since the last early firing. */
@@ -48,7 +50,12 @@ static inline size_t session_key_search(const struct session_key *key, int64_t t
     const struct session *low = key->sessions;
     if (key->count == 0)
         return 0;
-    for (size_t left = key->count; left > 1; left -= left / 2)
+    /* Steps past the last change nothing, and keys with up to 8 sessions then take the same branches. */
+    size_t left = key->count;
+#pragma GCC unroll 3
+    for (int step = 0; step < 3; step++, left -= left / 2)
+        low += low[left / 2].span.end_ms < time_ms ? left / 2 : 0;
+    for (; UNLIKELY(left > 1); left -= left / 2)
         low += low[left / 2].span.end_ms < time_ms ? left / 2 : 0;
     return (size_t)(low - key->sessions) + (low->span.end_ms < time_ms);
 }
