@@ -4,6 +4,7 @@ import contextlib
 import html
 import json
 import os
+import os
 import re
 import socket
 import urllib.error
@@ -108,7 +109,9 @@ def test_prometheus_scrapes_a_running_job(work, watched):
 
 @pytest.mark.slow
 def test_a_browser_shows_markup_in_a_key_as_text(work, watched):
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={work / 'browser'}"]
+    flags = ["--headless", "--no-first-run", f"--user-data-dir={work / 'browser'}"]
+    flags += [f"--disable-{part}" for part in ("gpu", "quic", "sync", "background-networking", "component-update")]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)  # As root, it will not start with its sandbox.
     document = work.execute("chromium", *flags, "--dump-dom", f"http://127.0.0.1:{watched.port}/").stdout
     assert "<title>wmstream</title>" in document
     assert "<script" not in document
