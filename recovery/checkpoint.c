@@ -57,7 +57,9 @@ bool checkpoints_list(const char *state_directory, uint64_t **ids, size_t *count
                          "%s is not a state directory: it holds no checkpoint; give the job's state.dir, "
                          "which is JOB.state beside the job file unless it was set",
                          state_directory);
-    return error_wrap(error, "%s is not a state directory that can be read", state_directory);
+    return error_wrap(error,
+                      "%s is not a state directory that can be read (a job's is its state.dir, or JOB.state)",
+                      state_directory);
 }
 
 static bool decode_file(const char *path, struct slice bytes, uint64_t id, struct manifest *manifest,

@@ -94,11 +94,6 @@ bool progress_unpack(struct slice bytes, struct progress *progress, struct error
     return unpacker_done(&in) || error_set(error, ERROR_STATE, "the stored progress does not decode");
 }
 
-void progress_copy(struct progress *to, const struct progress *from)
-{
-    schema_copy(&progress_schema, to, from);
-}
-
 void progress_free(struct progress *progress)
 {
     schema_free(&progress_schema, progress);

@@ -63,7 +63,6 @@ struct progress {
 /* A msgpack map with named members. Unpacking owns what it makes; free it even after a failure. */
 void progress_pack(const struct progress *progress, struct buffer *out);
 bool progress_unpack(struct slice bytes, struct progress *progress, struct error *error);
-void progress_copy(struct progress *to, const struct progress *from);
 void progress_free(struct progress *progress);
 
 /* The earliest journal position that a restore would read. */

@@ -5,7 +5,7 @@ enum {
     BIN8_HEADER_BYTES = 2,
 };
 
-void record_pack(struct buffer *page, const struct record *record)
+void run_record_pack(struct buffer *page, const struct run_record *record)
 {
     pack_binary(page, record->key);
     msgpack_pack_uint64(page, record->tally);
@@ -32,7 +32,7 @@ static inline uint64_t take_tally(struct unpacker *in)
     return *in->next++;
 }
 
-bool record_unpack(struct unpacker *page, struct record *record)
+bool run_record_unpack(struct unpacker *page, struct run_record *record)
 {
     record->key = take_bytes(page);
     record->tally = take_tally(page);
@@ -52,8 +52,8 @@ static void store_held(struct run_writer *writer)
 {
     struct unpacker in = unpacker_of(buffer_slice(&writer->records));
     const char *start = writer->records.data;
-    struct record record;
-    while (in.left > 0 && record_unpack(&in, &record)) {
+    struct run_record record;
+    while (in.left > 0 && run_record_unpack(&in, &record)) {
         struct slice page = {start, (size_t)((const char *)in.next - start)};
         if (page.length >= RUN_PAGE_BYTES || in.left == 0) {
             store_page(writer, page, record.key);
@@ -64,9 +64,9 @@ static void store_held(struct run_writer *writer)
     buffer_free(&writer->records);
 }
 
-void run_append(struct run_writer *writer, const struct record *record)
+void run_append(struct run_writer *writer, const struct run_record *record)
 {
-    record_pack(&writer->records, record);
+    run_record_pack(&writer->records, record);
     if (writer->stored_bytes == 0) {
         if (writer->records.length > writer->hold_bytes)
             store_held(writer);

@@ -13,15 +13,15 @@ enum {
     RUN_PAGE_BYTES = 8 * 1024
 };
 
-struct record {
+struct run_record {
     struct slice key;
     uint64_t tally;
     struct slice value;
 };
 
-void record_pack(struct buffer *page, const struct record *record);
+void run_record_pack(struct buffer *page, const struct run_record *record);
 /* The record borrows from the page. False, with `page` failed, if it is malformed. */
-bool record_unpack(struct unpacker *page, struct record *record);
+bool run_record_unpack(struct unpacker *page, struct run_record *record);
 
 /* A run stays in `records` for as long as it is no larger than `hold_bytes`. */
 struct run_writer {
@@ -32,7 +32,7 @@ struct run_writer {
     uint64_t stored_bytes;
 };
 
-void run_append(struct run_writer *writer, const struct record *record);
+void run_append(struct run_writer *writer, const struct run_record *record);
 /* Afterwards the run is either all in the store or, if stored_bytes is 0, all in `records`, which
  * the caller frees. */
 void run_finish(struct run_writer *writer);

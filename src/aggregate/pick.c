@@ -6,7 +6,7 @@ enum {
     SHORT_BYTES = 16
 };
 
-struct pick {
+struct choice {
     struct moment rank;
     union {
         char in_place[SHORT_BYTES];
@@ -16,25 +16,25 @@ struct pick {
     bool decimal_comma;
 };
 
-static struct slice pick_encoded(const struct pick *pick)
+static struct slice pick_encoded(const struct choice *pick)
 {
     return (struct slice){pick->length > SHORT_BYTES ? pick->block->bytes : pick->in_place, pick->length};
 }
 
 static void pick_release(struct heap *heap, void *state)
 {
-    struct pick *pick = state;
+    struct choice *pick = state;
     if (pick->length > SHORT_BYTES)
         block_free(heap, &pick->block);
-    *pick = (struct pick){0};
+    *pick = (struct choice){0};
 }
 
-static bool pick_prefers(const struct pick *pick, struct moment rank)
+static bool pick_prefers(const struct choice *pick, struct moment rank)
 {
     return pick->length == 0 || moment_compare(rank, pick->rank) < 0;
 }
 
-static void pick_replace(struct heap *heap, struct pick *pick, struct moment rank, struct slice encoded,
+static void pick_replace(struct heap *heap, struct choice *pick, struct moment rank, struct slice encoded,
                          bool decimal_comma)
 {
     bool is_short = encoded.length <= SHORT_BYTES;
@@ -67,14 +67,14 @@ static void first_arrived_add(struct workspace *workspace, void *state, const st
 
 static void pick_merge(struct workspace *workspace, void *state, const void *other)
 {
-    const struct pick *rival = other;
+    const struct choice *rival = other;
     if (rival->length && pick_prefers(state, rival->rank))
         pick_replace(&workspace->heap, state, rival->rank, pick_encoded(rival), rival->decimal_comma);
 }
 
 static void pick_pack(const void *state, struct buffer *out)
 {
-    const struct pick *pick = state;
+    const struct choice *pick = state;
     if (pick->length == 0) {
         msgpack_pack_nil(out);
         return;
@@ -102,7 +102,7 @@ static void pick_merge_packed(struct workspace *workspace, void *state, struct u
 
 static struct value pick_result(const void *state, const struct request *request)
 {
-    const struct pick *pick = state;
+    const struct choice *pick = state;
     if (pick->length == 0)
         return (struct value){0};
     struct value value = encoded_value(pick_encoded(pick), request->arena);
@@ -112,7 +112,7 @@ static struct value pick_result(const void *state, const struct request *request
 
 #define PICK_KIND(function, add_function)                                                                   \
     {                                                                                                       \
-        .signature = {.name = (function)}, .size = sizeof(struct pick), .add = (add_function),              \
+        .signature = {.name = (function)}, .size = sizeof(struct choice), .add = (add_function),            \
         .merge = pick_merge, .release = pick_release, .pack = pick_pack, .merge_packed = pick_merge_packed, \
         .result = pick_result,                                                                              \
     }

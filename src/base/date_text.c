@@ -6,8 +6,7 @@
 static const char not_iso[] = "the time is not ISO 8601, such as 2025-04-18T06:27:40Z; set time.format to a "
                               "pattern that describes it, such as \"%d/%b/%Y:%H:%M:%S %z\"";
 static const char day_or_month[] =
-    "the date is ambiguous, as it may start with the day or the month; set "
-    "time.format to a pattern such as \"%d/%m/%Y %H:%M\" or \"%m/%d/%Y %H:%M\"";
+    "the date is ambiguous, as it may start with the day or the month; set time.format to a pattern";
 static const char abbreviated_zone[] = "the time ends in a word such as CST or PM, which is ambiguous; set "
                                        "time.format to a pattern that spells it out, and set timezone";
 static const char unlike_pattern[] = "the time does not match the pattern in time.format";
@@ -425,4 +424,44 @@ const char *date_read_pattern(const char *pattern, struct slice text, int64_t *t
         in.date = date_of_days(date_to_days((struct date){in.date.year, 1, in.day_of_year}));
     in.offset_ms = in.epoch_ms ? -in.epoch_ms : in.offset_ms;
     return conclude(&in, time_ms);
+}
+
+/* The pattern that a text would have if its first two numbers were these. */
+static void guess_pattern(struct slice text, const char *first, const char *second, struct buffer *pattern)
+{
+    bool twelve_hour = (text.data[text.length - 1] | 0x20) == 'm';
+    const char *letters[] = {first, second, "%Y", twelve_hour ? "%I" : "%H", "%M", "%S", "%f"};
+    struct reading in = {.next = text.data, .end = text.data + text.length};
+    for (size_t count = 0; in.next < in.end;) {
+        const char *start = in.next;
+        while (at_digit(&in))
+            in.next++;
+        if (in.next > start && count < COUNT_OF(letters)) {
+            buffer_append_string(pattern, count == 2 && in.next - start == 2 ? "%y" : letters[count]);
+            count++;
+        } else if (take_word(&in, "am", 2) || take_word(&in, "pm", 2)) {
+            buffer_append_string(pattern, "%p");
+        } else if (count > 3 && in.next < in.end && strchr("+-Z", *in.next)) {
+            buffer_append_string(pattern, "%z");
+            return;
+        } else if (in.next < in.end && strchr(" ./-:,T", *in.next++)) {
+            buffer_append_byte(pattern, in.next[-1]);
+        }
+    }
+}
+
+void date_suggest_patterns(const char *fault, struct slice text, struct buffer *out)
+{
+    static const char *const orders[][2] = {{"%d", "%m"}, {"%m", "%d"}};
+    struct buffer pattern = {0};
+    const char *lead = " such as";
+    for (size_t i = 0; fault == day_or_month && i < COUNT_OF(orders); i++, pattern.length = 0) {
+        guess_pattern(text, orders[i][0], orders[i][1], &pattern);
+        int64_t time_ms;
+        if (date_read_pattern(buffer_string(&pattern), text, &time_ms))
+            continue;
+        buffer_printf(out, "%s \"%s\"", lead, pattern.data);
+        lead = " or";
+    }
+    buffer_free(&pattern);
 }

@@ -14,3 +14,6 @@ const char *date_read_iso(struct slice text, int64_t *time_ms);
 /* An ERROR_USAGE unless the pattern is one that date_read_pattern can follow. */
 bool date_check_pattern(const char *pattern, struct error *error);
 const char *date_read_pattern(const char *pattern, struct slice text, int64_t *time_ms);
+
+/* If the fault that reading `text` gave asks for a pattern, ends it with those that would read the text. */
+void date_suggest_patterns(const char *fault, struct slice text, struct buffer *out);

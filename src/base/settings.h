@@ -102,7 +102,7 @@ enum time_type {
 
 struct time_settings {
     enum time_type type;
-    const char *field;
+    const char *field, *of_day;
     struct time_format format;
 };
 

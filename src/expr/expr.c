@@ -1,5 +1,6 @@
 #include "expr/expr.h"
 
+#include "base/date_text.h"
 #include "base/text.h"
 #include "expr/node.h"
 
@@ -116,6 +117,16 @@ static bool spells_number_but_for_marks(struct slice text)
     return mark_count > 0 && digit_count > mark_count && text.length <= mark_count + digit_count + 2;
 }
 
+static const char *advise_on_number(struct slice text)
+{
+    int64_t time_ms;
+    if (spells_number_but_for_marks(text))
+        return "; check format.decimal, and write numbers with no thousands separators";
+    if (!date_read_iso(text, &time_ms))
+        return "; for the event's own time as a number, write event_time";
+    return "; to take such text for null, write number(...) around it";
+}
+
 bool expr_fail_type(const struct expr *expr, struct expr_context *context, const struct value *value,
                     const char *needed)
 {
@@ -129,9 +140,8 @@ bool expr_fail_type(const struct expr *expr, struct expr_context *context, const
     else
         value_print_plain(problem, value);
     buffer_printf(problem, "%s, not %s", text ? "\"" : "", needed);
-    if (text && spells_number_but_for_marks(value->text))
-        buffer_append_string(problem,
-                             "; check format.decimal, and write numbers with no thousands separators");
+    if (text && strcmp(needed, "a number") == 0)
+        buffer_append_string(problem, advise_on_number(value->text));
     return false;
 }
 

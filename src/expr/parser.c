@@ -44,8 +44,11 @@ static bool is_at(const struct parser *parser, const char *spelling)
 
 static bool expect(struct parser *parser, const char *spelling)
 {
-    return is_at(parser, spelling) ? lexer_advance(parser->lexer)
-                                   : lexer_fail(parser->lexer, here(parser), "expected %s", spelling);
+    bool at_word = parser->lexer->token.kind == TOKEN_WORD;
+    return is_at(parser, spelling)
+               ? lexer_advance(parser->lexer)
+               : lexer_fail(parser->lexer, here(parser), "expected %s%s", spelling,
+                            at_word ? "; a field whose name has a space takes \"double quotes\"" : "");
 }
 
 static bool push(struct parser *parser, const struct expr *expr)

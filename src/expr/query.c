@@ -123,6 +123,9 @@ static bool compile_for_records(struct compiler *compiler, const struct query_te
     struct query *query = compiler->scope.query;
     enter(compiler, SCOPE_RECORD, "time.field", NULL);
     query->time_field = text->time_field ? scope_field(&compiler->scope, text->time_field) : SIZE_MAX;
+    enter(compiler, SCOPE_RECORD, "time.of_day", NULL);
+    query->time_of_day_field =
+        text->time_of_day_field ? scope_field(&compiler->scope, text->time_of_day_field) : SIZE_MAX;
     return compile_setting(compiler, SCOPE_RECORD, "where", text->where, TYPE_CONDITION, &query->where) &&
            compile_setting(compiler, SCOPE_RECORD, "watermark.when", text->when, TYPE_CONDITION,
                            &query->when) &&

@@ -15,7 +15,7 @@
 /* The expressions as the job spells them. NULL or empty where it has none. */
 struct query_text {
     bool windowed;
-    const char *time_field; /* A field's name, not an expression. */
+    const char *time_field, *time_of_day_field; /* Fields' names, not expressions. */
     const char *where;
     const char *when;
     struct pairs keys; /* Name and expression. A NULL expression means the field of that name. */
@@ -68,7 +68,8 @@ struct query {
     size_t field_count;
 
     /* On records. */
-    size_t time_field; /* An index into `fields`; SIZE_MAX for arrival time. */
+    size_t time_field;        /* An index into `fields`; SIZE_MAX for arrival time. */
+    size_t time_of_day_field; /* Likewise; SIZE_MAX unless the other holds only the date. */
     const struct expr *where, *when;
     struct named_expr *keys;
     size_t key_count;

@@ -1,5 +1,6 @@
 #include "format/columns.h"
 
+#include "base/text.h"
 #include "format/names.h"
 
 /* Lower case for ASCII, and for the second byte of the UTF-8 of À to Þ. */
@@ -61,12 +62,16 @@ bool columns_cover(const struct columns *columns, const struct query *query, con
     if (field == query->field_count)
         return true;
     struct names names = {0};
-    for (size_t i = 0; i < columns->count; i++)
+    bool is_utf8 = true;
+    for (size_t i = 0; i < columns->count; i++) {
         names_add(&names, columns->names[i]);
+        is_utf8 &= text_is_utf8(columns->names[i]);
+    }
     struct buffer message = {0};
     buffer_printf(&message, "%s: there is no field \"%s\" in %s", query->fields[field].setting,
                   query->fields[field].name, origin);
     names_advise(&names, names_nearest(&names, query->fields[field].name), &message);
+    buffer_append_string(&message, is_utf8 ? "" : ". They are not UTF-8; " CONVERT_TO_UTF8);
     error_describe(error, ERROR_USAGE, "%s", buffer_string(&message));
     buffer_free(&message);
     names_free(&names);
@@ -101,15 +106,14 @@ struct cells cells_open(struct reader *reader, struct columns columns, bool comm
     };
 }
 
-/* True of 12,5 and 0,125 and 1234,567; not of 1,234, where the comma might mark thousands. */
-static bool comma_is_plainly_decimal(struct slice cell)
+bool cell_is_plainly_decimal(struct slice cell, char mark)
 {
-    size_t first = cell.data[0] == '-', comma = first;
-    while (comma < cell.length && cell.data[comma] >= '0' && cell.data[comma] <= '9')
-        comma++;
-    if (comma == cell.length || cell.data[comma] != ',')
+    size_t first = cell.data[0] == '-', at = first;
+    while (at < cell.length && cell.data[at] >= '0' && cell.data[at] <= '9')
+        at++;
+    if (at == cell.length || cell.data[at] != mark)
         return false;
-    return cell.length - comma - 1 != 3 || comma - first > 3 || cell.data[first] == '0';
+    return cell.length - at - 1 != 3 || at - first > 3 || cell.data[first] == '0';
 }
 
 static bool is_listed(struct strings list, struct slice cell)
@@ -127,7 +131,8 @@ ALWAYS_INLINE void cell_to_value(const struct cells *row, size_t column, struct 
     if (!cell || cell->length == 0 || (nulls.count > 0 && is_listed(nulls, *cell)))
         *value = (struct value){0};
     else
-        value_store_text(value, *cell, row->decimal ? row->decimal == ',' : comma_is_plainly_decimal(*cell));
+        value_store_text(value, *cell,
+                         row->decimal ? row->decimal == ',' : cell_is_plainly_decimal(*cell, ','));
 }
 
 void cells_to_fields(const struct cells *row, struct reader *reader)

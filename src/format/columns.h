@@ -34,6 +34,10 @@ struct cells {
     char decimal; /* As in the settings; but 0 only if a comma is to be taken for what it plainly is. */
 };
 
+/* With a comma as the mark, true of 12,5 and 0,125 and 1234,567; not of 1,234, where it might mark
+ * thousands. The cell is not empty. */
+bool cell_is_plainly_decimal(struct slice cell, char mark);
+
 struct cells cells_open(struct reader *reader, struct columns columns, bool commas_may_be_decimal);
 void cells_to_fields(const struct cells *row, struct reader *reader);
 /* A format_kind's `members`, for a reader whose own state starts with its row. */

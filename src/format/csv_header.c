@@ -95,10 +95,27 @@ static struct candidate best_candidate(const struct decoder *decoder, struct sli
     return best;
 }
 
+/* Such as "Date;13.03.2025", which names a field but is a title. */
+static bool is_caption(const struct columns *columns)
+{
+    size_t filled_count = 0, numeric_count = 0;
+    for (size_t i = 0; i < columns->count; i++) {
+        struct slice cell = columns->names[i];
+        size_t at = 0;
+        while (at < cell.length && strchr("0123456789.-/: ", cell.data[at]))
+            at++;
+        filled_count += cell.length > 0;
+        numeric_count += cell.length > 0 && at == cell.length;
+    }
+    return filled_count == 2 && numeric_count == 1;
+}
+
 static bool is_header(const struct query *query, const struct candidate *candidate)
 {
     if (query->field_count == 0)
         return candidate->columns.count > 0;
+    if (candidate->named_count == 1 && is_caption(&candidate->columns))
+        return false;
     return 2 * candidate->named_count > query->field_count ||
            (query->time_field != SIZE_MAX && candidate->columns.of_field[query->time_field] != COLUMN_NONE);
 }
@@ -137,9 +154,10 @@ static bool refuse_titles(const struct decoder *decoder, const struct csv_header
     struct columns columns = csv_header_columns(decoder, header, arena);
     struct error missing = {0};
     columns_cover(&columns, decoder->query, "the header", &missing);
-    const char *advice = columns.count < 2
-                             ? "If its delimiter is not a comma, semicolon or tab, set format.delimiter"
-                             : "If it has no header row, name its columns in format.fields";
+    const char *advice =
+        columns.count < 2 ? "If its delimiter is not a comma, semicolon or tab, set format.delimiter; if it "
+                            "holds no data, move it out of the input"
+                          : "If it has no header row, name its columns in format.fields";
     return error_set(error, ERROR_USAGE, "%s%s%s", missing.message, missing.message[0] ? ". " : "", advice);
 }
 

@@ -1,8 +1,8 @@
 /* Finds a CSV file's header and delimiter, and keeps them in the partition's context.
  *
- * The header is the first row that names the time field, or most of the job's fields. The rows above it
- * are titles. With format.fields, the first row only settles the delimiter, unless it repeats them.
- * Each row is judged on its own, so the answer does not depend on where chunks end. */
+ * The header is the first row that names the time field, or most of the job's fields, and is no caption. The
+ * rows above it are titles. With format.fields, the first row only settles the delimiter, unless it repeats
+ * them. Each row is judged on its own, so the answer does not depend on where chunks end. */
 #pragma once
 
 #include "format/columns.h"

@@ -98,10 +98,7 @@ static inline enum reading read_record(struct reader *reader, struct record *rec
         return refuse_too_long(reader, record);
     size_t invalid = reader->marks.all_ascii ? end : marks_next_invalid(&reader->marks, start, end);
     if (UNLIKELY(invalid < end))
-        return reader_fail(reader,
-                           "not UTF-8 at byte %zu; if the input is Latin-1 or Windows-1252, convert it with "
-                           "iconv -f WINDOWS-1252 -t UTF-8",
-                           invalid - start + 1);
+        return reader_fail(reader, "not UTF-8 at byte %zu; " CONVERT_TO_UTF8, invalid - start + 1);
     return reader->decoder->kind->read(reader, start, end);
 }
 

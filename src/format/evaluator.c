@@ -1,5 +1,6 @@
 #include "format/evaluator.h"
 
+#include "base/date_text.h"
 #include "base/instant.h"
 #include "base/key.h"
 #include "format/columns.h"
@@ -37,13 +38,14 @@ void evaluator_open(struct evaluator *evaluator, const struct decoder *decoder, 
                     .event_time_ms = batch->chunk.arrival_ms,
                     .watermark_ms = TIME_NONE,
                     .arena = &storage->arena,
-
                     .problem = &storage->reasons},
         .keys = &storage->keys,
         .key_fields = arena_zeroed(&storage->arena, query->key_count, sizeof(struct value *)),
         .argument_fields = arena_zeroed(&storage->arena, query->argument_count, sizeof(struct value *)),
         .time_field = query->time_field == SIZE_MAX ? NULL : &fields[query->time_field],
     };
+    if (query->time_of_day_field != SIZE_MAX)
+        evaluator->time_field = &evaluator->joined_time;
     set_plain_times(evaluator);
     for (size_t i = 0; i < query->key_count; i++)
         evaluator->key_fields[i] = plain_field(query->keys[i].expr, fields);
@@ -55,6 +57,7 @@ void evaluator_open(struct evaluator *evaluator, const struct decoder *decoder, 
 void evaluator_close(struct evaluator *evaluator, struct batch *batch)
 {
     expr_scratch_free(evaluator->context.scratch);
+    buffer_free(&evaluator->joined_text);
     buffer_reserve(evaluator->keys, 0);
     const char *key = evaluator->keys->data;
     for (struct record *record = batch->records, *end = record + batch->count; record < end; record++) {
@@ -91,21 +94,47 @@ static bool names_a_field(const struct query *query, const struct value *value)
     return false;
 }
 
+static bool explain_no_time(struct evaluator *evaluator, const struct field *field)
+{
+    buffer_printf(evaluator->context.problem, "no time: the field \"%s\" (%s) is missing or null",
+                  field->name, field->setting);
+    return false;
+}
+
 static bool explain_time(struct evaluator *evaluator, const char *fault)
 {
     struct buffer *problem = evaluator->context.problem;
-    const char *name = evaluator->query->fields[evaluator->query->time_field].name;
-    if (evaluator->time_field->type == VALUE_NULL) {
-        buffer_printf(problem, "no time: the field \"%s\" (time.field) is missing or null", name);
-        return false;
-    }
-    buffer_printf(problem, "no usable time: %s is ", name);
+    const struct field *field = &evaluator->query->fields[evaluator->query->time_field];
+    if (evaluator->time_field->type == VALUE_NULL)
+        return explain_no_time(evaluator, field);
+    buffer_printf(problem, "no usable time: %s is ", field->name);
     value_print_excerpt(problem, evaluator->time_field);
     if (names_a_field(evaluator->query, evaluator->time_field))
         fault = "this looks like another header, but the rows below it are read under the first; keep the "
                 "columns in one order, or read the files separately with a glob";
     buffer_printf(problem, ": %s", fault);
+    if (evaluator->time_field->type == VALUE_TEXT)
+        date_suggest_patterns(fault, evaluator->time_field->text, problem);
     return false;
+}
+
+static bool join_date_and_time(struct evaluator *evaluator)
+{
+    const struct query *query = evaluator->query;
+    const struct value *date = &evaluator->context.inputs[query->time_field];
+    const struct value *time = &evaluator->context.inputs[query->time_of_day_field];
+    if (date->type == VALUE_NULL || time->type == VALUE_NULL) {
+        const struct field *field =
+            &query->fields[date->type == VALUE_NULL ? query->time_field : query->time_of_day_field];
+        return explain_no_time(evaluator, field);
+    }
+    struct buffer *text = &evaluator->joined_text;
+    text->length = 0;
+    value_print_plain(text, date);
+    buffer_append_byte(text, ' ');
+    value_print_plain(text, time);
+    evaluator->joined_time = value_of_text(buffer_slice(text));
+    return true;
 }
 
 static inline bool find_time(struct evaluator *evaluator)
@@ -113,6 +142,8 @@ static inline bool find_time(struct evaluator *evaluator)
     const struct value *time = evaluator->time_field;
     if (!time)
         return true;
+    if (UNLIKELY(time == &evaluator->joined_time) && !join_date_and_time(evaluator))
+        return false;
     struct value number;
     if (time->type == VALUE_TEXT && evaluator->most_plain_ms > 0 &&
         read_numeral(evaluator->marks, time, &number))

@@ -14,6 +14,8 @@ struct evaluator {
     const struct value **key_fields, **argument_fields;
     const struct value *time_field;        /* NULL for arrival time. */
     int64_t least_plain_ms, most_plain_ms; /* An integer between them is the time as it stands. */
+    struct value joined_time;              /* With time.of_day, this is the time field. */
+    struct buffer joined_text;
 };
 
 /* The batch's reader is open. */

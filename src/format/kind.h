@@ -4,6 +4,9 @@
 #include "format/decoder.h"
 #include "format/marks.h"
 
+#define CONVERT_TO_UTF8 \
+    "if the input is Latin-1 or Windows-1252, convert it with iconv -f WINDOWS-1252 -t UTF-8"
+
 struct decoder {
     const struct format_kind *kind;
     const struct format_settings *format;

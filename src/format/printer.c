@@ -1,8 +1,8 @@
 #include "format/printer.h"
 
-#include "base/pack.h"
 #include "expr/template.h"
-#include "format/cells.h"
+#include "format/escape.h"
+#include "format/sheet.h"
 
 enum {
     /* The JSON and CSV of a late or rejected record end with these two, of which one has a value. */
@@ -24,11 +24,7 @@ struct printer {
     const struct template *template;
     bool keyed, has_firing, has_replaces;
     bool passes_members; /* Its lines are the records themselves. */
-
-    /* As CSV, those have the columns of the first. */
-    struct buffer columns; /* A msgpack array of their names, or nothing so far. */
-    struct slice *names;   /* In `columns`: one for each label. */
-    struct buffer dropped; /* The first member that had no column, in quotes. */
+    struct sheet sheet;  /* For those, as CSV. */
 
     struct buffer header;
     struct buffer *labels; /* What comes before each cell: ,"total": in JSON, and a comma in CSV. */
@@ -43,14 +39,14 @@ struct printer {
     struct expr_context context;
 };
 
-static void add_label(struct printer *printer, struct slice name)
+static void add_column(struct printer *printer, const char *name)
 {
     bool first = printer->label_count == 0;
     printer->labels = memory_grow(printer->labels, &printer->label_capacity, printer->label_count + 1,
                                   sizeof *printer->labels);
     struct buffer *label = &printer->labels[printer->label_count++];
     *label = (struct buffer){0};
-    struct value text = value_of_text(name);
+    struct value text = value_of_text(slice_of(name));
     if (printer->format == LINES_JSON) {
         buffer_append_byte(label, first ? '{' : ',');
         cell_print(label, LINES_JSON, &text);
@@ -60,11 +56,6 @@ static void add_label(struct printer *printer, struct slice name)
         buffer_append_slice(&printer->header, buffer_slice(label));
         cell_print(&printer->header, LINES_CSV, &text);
     }
-}
-
-static void add_column(struct printer *printer, const char *name)
-{
-    add_label(printer, slice_of(name));
 }
 
 static void add_result_columns(struct printer *printer)
@@ -133,9 +124,7 @@ void printer_free(struct printer *printer)
         buffer_free(&printer->times[i].cell);
     free(printer->labels);
     free(printer->times);
-    free(printer->names);
-    buffer_free(&printer->columns);
-    buffer_free(&printer->dropped);
+    sheet_free(&printer->sheet);
     buffer_free(&printer->header);
     buffer_free(&printer->prefix);
     buffer_free(&printer->text);
@@ -151,27 +140,20 @@ struct slice printer_header(const struct printer *printer)
 
 struct slice printer_columns(const struct printer *printer)
 {
-    return buffer_slice(&printer->columns);
+    return buffer_slice(&printer->sheet.columns);
 }
 
 void printer_set_columns(struct printer *printer, struct slice columns)
 {
-    buffer_assign(&printer->columns, columns);
-    if (columns.length == 0 || !printer->passes_members || printer->format != LINES_CSV)
-        return;
-    struct unpacker in = unpacker_of(buffer_slice(&printer->columns));
-    size_t count = unpack_array(&in);
-    printer->names = memory_zeroed(count + 1, sizeof *printer->names);
-    for (size_t i = 0; i < count; i++) {
-        printer->names[i] = unpack_bytes(&in);
-        add_label(printer, printer->names[i]);
-    }
-    buffer_append_byte(&printer->header, '\n');
+    if (columns.length > 0 && printer->passes_members && printer->format == LINES_CSV)
+        sheet_restore(&printer->sheet, columns, &printer->header);
+    else
+        buffer_assign(&printer->sheet.columns, columns);
 }
 
 struct slice printer_dropped(const struct printer *printer)
 {
-    return buffer_slice(&printer->dropped);
+    return buffer_slice(&printer->sheet.dropped);
 }
 
 /* Both buffers are padded, so copying in whole steps saves a call of memcpy. */
@@ -369,51 +351,6 @@ static void print_members(struct members members, struct buffer *out)
     }
 }
 
-static void take_columns_from(struct printer *printer, struct members members)
-{
-    printer->text.length = 0;
-    msgpack_pack_array(&printer->text, members.count);
-    for (size_t i = 0; i < members.count; i++)
-        pack_binary(&printer->text, members.names[i]);
-    printer_set_columns(printer, buffer_slice(&printer->text));
-}
-
-/* The first column of that name that is still free, looking from `likely` on; or SIZE_MAX. */
-static size_t find_column(const struct printer *printer, const struct value **cells, struct slice name,
-                          size_t likely)
-{
-    for (size_t i = 0; i < printer->label_count; i++) {
-        size_t column = i + likely - (i + likely < printer->label_count ? 0 : printer->label_count);
-        if (!cells[column] && slice_equal(printer->names[column], name))
-            return column;
-    }
-    return SIZE_MAX;
-}
-
-static void print_members_as_cells(struct printer *printer, struct members members, struct buffer *out)
-{
-    if (UNLIKELY(printer->columns.length == 0))
-        take_columns_from(printer, members);
-    const struct value **cells =
-        arena_zeroed(&printer->arena, printer->label_count, sizeof(const struct value *));
-    for (size_t i = 0, likely = 0; i < members.count; i++) {
-        size_t column = find_column(printer, cells, members.names[i], likely);
-        if (column != SIZE_MAX) {
-            cells[column] = &members.values[i];
-            likely = column + 1;
-        } else if (printer->dropped.length == 0) {
-            text_append_json(&printer->dropped, members.names[i]);
-        }
-    }
-    for (size_t column = 0; column < printer->label_count; column++) {
-        if (column)
-            buffer_append_byte(out, ',');
-        if (cells[column])
-            cell_print(out, LINES_CSV, cells[column]);
-    }
-    arena_clear(&printer->arena);
-}
-
 static void print_record_key(struct printer *printer, const struct value *fields, struct lines *out)
 {
     const struct query *query = printer->query;
@@ -435,7 +372,8 @@ void printer_record(struct printer *printer, const struct decoder *decoder, stru
     if (printer->template) {
         print_template(printer, decoder_record_fields(decoder, batch, index), &out->text);
     } else if (printer->passes_members && printer->format == LINES_CSV) {
-        print_members_as_cells(printer, decoder_record_members(decoder, batch, index), &out->text);
+        sheet_print(&printer->sheet, decoder_record_members(decoder, batch, index), &printer->header,
+                    &out->text);
     } else if (printer->passes_members) {
         print_members(decoder_record_members(decoder, batch, index), &out->text);
     } else {

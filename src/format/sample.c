@@ -3,6 +3,7 @@
 #include <cjson/cJSON.h>
 
 #include "base/instant.h"
+#include "format/columns.h"
 #include "format/evaluator.h"
 
 enum {
@@ -80,12 +81,14 @@ static void add_text(struct field_sample *field, const struct value *value)
 {
     struct slice text = value->text;
     struct number number;
-    if (!value_to_number(value, &number))
+    if (!value_to_number(value, &number)) {
         field->has_padding |= text.data[0] == ' ' || text.data[text.length - 1] == ' ';
-    else if (value->decimal_comma)
+    } else if (value->decimal_comma) {
         field->has_comma |= memchr(text.data, ',', text.length) != NULL;
-    else
-        field->has_point |= memchr(text.data, '.', text.length) != NULL;
+    } else if (memchr(text.data, '.', text.length)) {
+        field->has_point = true;
+        field->has_plain_point |= cell_is_plainly_decimal(text, '.');
+    }
 }
 
 static void add_fields(struct sample *sample, const struct query *query, const struct value *values)

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 
-#include "format/kind.h"
+#include "format/csv_header.h"
 #include "format/sample.h"
 
 enum {
     RECORDS_TO_MISS_A_FIELD = 1000,
     RECORDS_TO_DOUBT_THE_FORMAT = 20,
+    MOST_MISFITS_NAMED = 20,
 };
 
 struct field_watch {
@@ -24,8 +25,10 @@ struct survey {
     struct buffer layout;  /* Of the first that fitted the job. */
     bool some_layout_fits;
     struct error misfit; /* Why the last did not, or ERROR_NONE. */
+    struct buffer misfits[MOST_MISFITS_NAMED];
+    size_t misfit_count, misfits_warned_of;
 
-    bool warned_of_layout, warned_of_unit, warned_of_rejections;
+    bool warned_of_unit, warned_of_rejections;
 };
 
 struct survey *survey_create(const struct decoder *decoder)
@@ -43,18 +46,21 @@ void survey_free(struct survey *survey)
     free(survey->fields);
     buffer_free(&survey->context);
     buffer_free(&survey->layout);
+    for (size_t i = 0; i < survey->misfit_count; i++)
+        buffer_free(&survey->misfits[i]);
     free(survey);
 }
 
 static void review_layout(struct survey *survey, const struct batch *batch)
 {
     struct slice context = buffer_slice(&batch->context);
-    if (!survey->decoder->kind->review || slice_equal(context, buffer_slice(&survey->context)))
+    bool starts_file = batch->chunk.start.offset == 0 && batch->count > 0;
+    if (!survey->decoder->kind->review ||
+        (!starts_file && slice_equal(context, buffer_slice(&survey->context))))
         return;
     buffer_assign(&survey->context, context);
     struct buffer layout = {0};
-    if (!survey->some_layout_fits)
-        survey->misfit.kind = ERROR_NONE;
+    survey->misfit.kind = ERROR_NONE;
     if (!survey->decoder->kind->review(survey->decoder, context, &layout, &survey->misfit)) {
         error_add_context(&survey->misfit, "%.*s", SLICE_ARGUMENTS(batch->chunk.name));
     } else if (!survey->some_layout_fits && layout.length > 0) {
@@ -64,12 +70,26 @@ static void review_layout(struct survey *survey, const struct batch *batch)
     buffer_free(&layout);
 }
 
+static void remember_misfit(struct survey *survey)
+{
+    if (survey->misfit.kind == ERROR_NONE || survey->misfit_count == MOST_MISFITS_NAMED)
+        return;
+    struct slice message = slice_of(survey->misfit.message);
+    for (size_t i = 0; i < survey->misfit_count; i++)
+        if (slice_equal(buffer_slice(&survey->misfits[i]), message))
+            return;
+    buffer_assign(&survey->misfits[survey->misfit_count++], message);
+}
+
 void survey_add(struct survey *survey, struct batch *batch)
 {
     survey->record_count += batch->count;
     for (size_t i = 0; i < survey->decoder->query->field_count; i++)
         survey->fields[i].seen |= decoder_saw_field(batch, i);
     review_layout(survey, batch);
+    /* Until a record comes, what looks like a misfit may be a title. */
+    if (batch->count > 0)
+        remember_misfit(survey);
     sample_add(&survey->sample, survey->decoder, batch);
 }
 
@@ -122,11 +142,12 @@ bool survey_approve(const struct survey *survey, struct error *error)
 
 static bool warn_of_layout(struct survey *survey, bool ended, struct buffer *warning)
 {
-    if (survey->warned_of_layout || survey->misfit.kind == ERROR_NONE ||
-        (!ended && survey->record_count == 0))
+    if (ended)
+        remember_misfit(survey);
+    if (survey->misfits_warned_of == survey->misfit_count)
         return false;
-    buffer_append_string(warning, survey->misfit.message);
-    return survey->warned_of_layout = true;
+    buffer_append_slice(warning, buffer_slice(&survey->misfits[survey->misfits_warned_of++]));
+    return true;
 }
 
 static bool warn_of_unit(struct survey *survey, struct buffer *warning)
@@ -170,26 +191,37 @@ static bool warn_of_field(struct survey *survey, bool ended, struct buffer *warn
     return false;
 }
 
+static bool describe_doubtful_cells(const struct survey *survey, size_t index, struct buffer *out)
+{
+    const struct field_sample *cells = &survey->sample.fields[index];
+    const struct field *field = &survey->decoder->query->fields[index];
+    bool mark_is_open = !survey->decoder->format->decimal &&
+                        csv_header_of(buffer_slice(&survey->context)).dialect.delimiter != ',';
+    if (cells->has_padding)
+        buffer_printf(out,
+                      "%s: some values of \"%s\" have spaces around them, which count; to drop them, "
+                      "write regexp_replace(\"%s\", '^ +| +$', '')",
+                      field->setting, field->name, field->name);
+    else if (cells->has_comma && cells->has_point)
+        buffer_printf(out,
+                      "%s: \"%s\" has numbers with a comma and numbers with a point, and both are read "
+                      "as decimals; if one marks thousands, set format.decimal to the other",
+                      field->setting, field->name);
+    else if (mark_is_open && cells->has_point && !cells->has_plain_point)
+        buffer_printf(out,
+                      "%s: \"%s\" has numbers such as 1.234, which are read as decimals; set format.decimal "
+                      "to \".\" if they are, or to \",\" if the point marks thousands",
+                      field->setting, field->name);
+    else
+        return false;
+    return true;
+}
+
 static bool warn_of_cells(struct survey *survey, struct buffer *warning)
 {
-    const struct query *query = survey->decoder->query;
-    for (size_t i = 0; survey->decoder->kind == &csv_format && i < query->field_count; i++) {
-        const struct field_sample *field = &survey->sample.fields[i];
-        const char *name = query->fields[i].name;
-        if (survey->fields[i].warned || !(field->has_padding || (field->has_comma && field->has_point)))
-            continue;
-        if (field->has_padding)
-            buffer_printf(warning,
-                          "%s: some values of \"%s\" have spaces around them, which count; to drop them, "
-                          "write regexp_replace(\"%s\", '^ +| +$', '')",
-                          query->fields[i].setting, name, name);
-        else
-            buffer_printf(warning,
-                          "%s: \"%s\" has numbers with a comma and numbers with a point, and both are read "
-                          "as decimals; if one marks thousands, set format.decimal to the other",
-                          query->fields[i].setting, name);
-        return survey->fields[i].warned = true;
-    }
+    for (size_t i = 0; survey->decoder->kind == &csv_format && i < survey->decoder->query->field_count; i++)
+        if (!survey->fields[i].warned && describe_doubtful_cells(survey, i, warning))
+            return survey->fields[i].warned = true;
     return false;
 }
 

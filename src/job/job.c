@@ -150,6 +150,7 @@ static bool compile(struct job *job, struct error *error)
     struct query_text text = {
         .windowed = job->window.type != WINDOW_NONE,
         .time_field = job->time.field,
+        .time_of_day_field = job->time.of_day,
         .where = text_of(document, "where"),
         .when = text_of(document_get(document, "watermark"), "when"),
         .keys = gather_pairs(job, document_get(document, "key")),

@@ -116,6 +116,8 @@ static const struct setting event_time[] = {
      .fallback = "event", .help = "whether a record's time is one of its fields or the clock's"},
     {.name = "field", .kind = SETTING_TEXT, AT(time_settings, field), NEEDED_BY(TYPE(TIME_EVENT)),
      .example = "ts", .help = "the field that holds each event's time"},
+    {.name = "of_day", .kind = SETTING_TEXT, AT(time_settings, of_day), .types = TYPE(TIME_EVENT),
+     .example = "clock", .help = "the field that holds the time of day, if the other holds only the date"},
     {.name = "format", .kind = SETTING_TIME_READ, AT(time_settings, format), .types = TYPE(TIME_EVENT),
      .fallback = "auto", .help = "how that time is written"},
     {0},

@@ -93,8 +93,8 @@ static void log_counters(const struct engine *engine, const char *verb, int64_t 
     append_count(&line, counters->late, "late", &engine->job->sinks[STREAM_LATE]);
     append_count(&line, counters->rejected, "rejected", &engine->job->sinks[STREAM_REJECTED]);
     append_count(&line, counters->in_gap, "in gaps between windows", NULL);
-    log_info("%s after %s: %s; %s results", verb, label_span(elapsed_ms).text, buffer_string(&line),
-             label_count(counters->results).text);
+    log_info("%s after %s: %s; %s result%s", verb, label_span(elapsed_ms).text, buffer_string(&line),
+             label_count(counters->results).text, counters->results == 1 ? "" : "s");
     buffer_free(&line);
 }
 

@@ -11,7 +11,7 @@ enum {
 
 /* An input, standing on one of its keys. */
 struct cursor {
-    struct record record;
+    struct run_record record;
     const struct cell *cell; /* In a table, this stands for the record's value. */
     enum input_role role;
 
@@ -157,7 +157,7 @@ static inline bool step(struct merger *merger, struct cursor *cursor)
 {
     if (!cursor->table)
         return (cursor->records.left > 0 || read_pages(merger, cursor)) &&
-               (record_unpack(&cursor->records, &cursor->record) || damaged(merger));
+               (run_record_unpack(&cursor->records, &cursor->record) || damaged(merger));
     if (cursor->item == cursor->items_end)
         return false;
     if (cursor->items_end - cursor->item > PREFETCH_DISTANCE)
@@ -315,9 +315,9 @@ bool merger_end(struct merger *merger, struct error *error)
     return merger->failure.kind == ERROR_NONE;
 }
 
-struct record merger_record(struct merger *merger, const struct group *group)
+struct run_record merger_record(struct merger *merger, const struct group *group)
 {
     merger->packed.length = 0;
     accumulator_pack(merger->aggregator, group->accumulator, &merger->packed);
-    return (struct record){group->key, group->tally, buffer_slice(&merger->packed)};
+    return (struct run_record){group->key, group->tally, buffer_slice(&merger->packed)};
 }

@@ -48,4 +48,4 @@ bool merger_next(struct merger *merger, struct group *group);
 bool merger_end(struct merger *merger, struct error *error);
 
 /* The group as a record, valid until the next call. */
-struct record merger_record(struct merger *merger, const struct group *group);
+struct run_record merger_record(struct merger *merger, const struct group *group);

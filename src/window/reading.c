@@ -21,8 +21,8 @@ static bool fold(struct slices *slices, struct pass *pass, struct error *error)
             pass->selection.until = &pass->until;
             break;
         }
-        struct record record = merger_record(merger, &group);
-        record_pack(&folded, &record);
+        struct run_record record = merger_record(merger, &group);
+        run_record_pack(&folded, &record);
     }
     bool ok = merger_end(merger, error);
     buffer_free(&pass->folded);

@@ -91,7 +91,7 @@ static void make_room(struct session_cache *cache, struct session_key *key)
         memmove(start, key->sessions, key->count * sizeof *start);
     key->after = key->before;
     key->before = 0;
-    if (key->after <= key->count / 4) {
+    if (!start || key->after <= key->count / 4) {
         uint32_t more = key->count > FIRST_ROOM ? key->count : FIRST_ROOM;
         key->after += more;
         cache->session_bytes += more * sizeof *start;

@@ -11,7 +11,7 @@ struct check {
     bool has_last_key; /* In this run. */
 };
 
-static bool record_is_sound(struct check *check, const struct record *record)
+static bool record_is_sound(struct check *check, const struct run_record *record)
 {
     struct aggregator *aggregator = check->windows->aggregator;
     struct unpacker in = unpacker_of(record->value);
@@ -28,9 +28,9 @@ static bool record_is_sound(struct check *check, const struct record *record)
 static bool page_is_sound(struct check *check, struct slice page)
 {
     struct unpacker in = unpacker_of(page);
-    struct record record;
+    struct run_record record;
     while (in.left > 0)
-        if (!record_unpack(&in, &record) || !record_is_sound(check, &record))
+        if (!run_record_unpack(&in, &record) || !record_is_sound(check, &record))
             return false;
     return true;
 }

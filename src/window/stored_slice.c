@@ -118,7 +118,7 @@ static bool write_run(struct merger *merger, struct run_writer *writer, struct s
 {
     struct group group;
     while (merger_next(merger, &group)) {
-        struct record record = merger_record(merger, &group);
+        struct run_record record = merger_record(merger, &group);
         run_append(writer, &record);
         run->fresh |= group.tally & TALLY_CHANGED;
     }

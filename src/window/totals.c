@@ -70,9 +70,9 @@ static bool record_group(void *context, const struct group *group, struct error 
 {
     struct recorder *recorder = context;
     if (!recorder->overflowed) {
-        struct record record = merger_record(recorder->totals->slices->merger, group);
+        struct run_record record = merger_record(recorder->totals->slices->merger, group);
         if (recorder->totals->read_only) {
-            record_pack(&recorder->run.records, &record);
+            run_record_pack(&recorder->run.records, &record);
             recorder->overflowed = recorder->run.records.length > recorder->run.hold_bytes;
         } else {
             run_append(&recorder->run, &record);

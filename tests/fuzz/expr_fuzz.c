@@ -7,7 +7,7 @@
 #include "aggregate/aggregate.h"
 #include "expr/query.h"
 #include "expr/template.h"
-#include "format/cells.h"
+#include "format/escape.h"
 
 static void evaluate(const struct query *query, const struct expr *expr, struct slice text)
 {

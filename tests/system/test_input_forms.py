@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -108,6 +109,7 @@ def test_json_gives_the_clean_result(work, form):
         "all quoted": lines('"{ms}","{shop}","{money}"\n', '\ufeff"ts","shop","money"\n'),
         "quoted line breaks": lines('{ms},"one\r\n""two""\n","{shop}",{money}\n', 'ts,"the\nnote",shop,money\n'),
         "titles": "Sales by shop,,\nExported,2025-04-19\n,,\n\n" + CSV,
+        "a title that names the time field": lines("{ms};{shop};{money}\n", "TS;18.04.2025 06:27;\nts;shop;money\n"),
         "excel's sep line": lines("{ms};{shop};{money}\n", "sep=;\nts;shop;money\n"),
         "header in another case": "TS,Shop,MONEY\n" + CSV_ROWS,
         "padded header": " ts , shop , money \n" + CSV_ROWS,
@@ -225,6 +227,8 @@ def test_a_typo_in_a_nested_field_is_refused(work):
 @forms(
     {
         "day or month": ("sales.csv", CSV_HEADER + "03/04/2025,a,1\n", "%d/%m/%Y"),
+        "text for null": ("sales.csv", f"{CSV_HEADER}{START_MS},a,N/A\n", "number(...)"),
+        "a date for a number": ("sales.csv", f"{CSV_HEADER}{START_MS},a,2025-04-18T06:27:40Z\n", "event_time"),
         "bare number": ("sales.jsonl", '{"ts":1200,"shop":"a","money":1}\n', "time.format"),
         "comma or thousands": ("sales.csv", f"ts;shop;money\n{START_MS};a;1,234\n", "format.decimal"),
         "unquoted decimal comma": ("sales.csv", f"{CSV_HEADER}{START_MS},a,1,5\n", "must be in quotes"),
@@ -266,10 +270,55 @@ def test_a_rare_field_and_a_right_unit_draw_no_warning(work):
     {
         "padded values": (f"{START_MS}; Köln;1\n", "spaces around them"),
         "both decimal marks": (f"{START_MS};a;1,5\n{START_MS};a;1.234\n", "set format.decimal"),
+        "point or thousands": (f"{START_MS};a;987\n{START_MS};a;1.234\n", "if the point marks thousands"),
     }
 )
 def test_cells_that_may_be_misread_draw_one_warning(work, form):
     assert sales_job(work, "sales.csv", "ts;shop;money\n" + form[0]).run().stderr.count(form[1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "settings"),
+    [
+        ("ts;shop;money\n@;a;1.234\n@;a;1.5\n", {}),
+        ("ts,shop,money\n@,a,1.234\n", {}),
+        ("ts;shop;money\n@;a;1.234\n", {"decimal": "."}),
+    ],
+)
+def test_a_point_that_is_plainly_decimal_draws_no_warning(work, content, settings):
+    job = sales_job(work, "sales.csv", content.replace("@", str(START_MS)), format={"type": "csv"} | settings)
+    assert "warning" not in job.run().stderr
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["18.04.2025 06:27:{second}", "4/18/25 6:27:{second} AM", "18-04-2025T08:27:{second}.000+02:00"],
+)
+def test_the_pattern_advised_for_a_date_reads_it(work, spelling):
+    content = lines(spelling + ";{shop};{money}\n", "ts;shop;money\n")
+    refused = work.job("first", **sales_job(work, "first/sales.csv", content).settings | {"source": "sales.csv"})
+    refused.run(code=1)
+    [pattern] = re.findall('"(%[^"]*)"', refused.rejected()[0]["reason"])
+    assert_clean(sales_job(work, "sales.csv", content, time={"field": "ts", "format": pattern}))
+
+
+@pytest.mark.parametrize(("date", "pattern"), [("2025-04-18", "auto"), ("18.04.2025", "%d.%m.%Y %T")])
+def test_the_date_and_the_time_of_day_may_be_two_columns(work, date, pattern):
+    content = lines(date + ";06:27:{second};{shop};{money}\n", "day;clock;shop;money\n") + f"{date};;a;1\n"
+    job = sales_job(work, "sales.csv", content, time={"field": "day", "of_day": "clock", "format": pattern})
+    job.run()
+    assert job.rows() == CLEAN_RESULT
+    assert [row["reason"] for row in job.rejected()] == ['no time: the field "clock" (time.of_day) is missing or null']
+
+
+def test_a_latin_1_header_is_refused_with_its_fix(work):
+    content = ("ts,Straße,money\n" + CSV_ROWS).encode("latin-1")
+    assert_refused(sales_job(work, "sales.csv", content, key=["Straße"]), "iconv -f WINDOWS-1252")
+
+
+def test_a_negative_number_with_a_decimal_comma_passes_through_to_csv(work):
+    work.write("in.csv", f"ts;money\n{START_MS};-12,5\n")
+    assert work.wmstream("run", "--time", "ts", "--set", "output.format=csv", "in.csv").stdout.endswith(',"-12,5"\n')
 
 
 def test_the_advice_on_padded_values_works(work):
@@ -277,11 +326,14 @@ def test_the_advice_on_padded_values_works(work):
     assert_clean(sales_job(work, "sales.csv", content, key={"shop": "regexp_replace(\"shop\", '^ +| +$', '')"}))
 
 
-def test_a_later_file_that_lacks_a_column_draws_a_warning(work):
+def test_each_later_file_that_lacks_a_column_draws_a_warning(work):
     work.write("day-1.csv", CSV)
-    work.write("day-2.csv", f"ts,shop,amount\n{START_MS + 5000},Köln,1\n")
-    work.write("day-3.csv", CSV_HEADER)
-    assert 'day-2.csv: aggregates.total: there is no field "money"' in sales_job(work, "day-*.csv", None).run().stderr
+    for day, header in enumerate(["ts,shop,amount", "ts,shop,amount", "ts,store,money"], 2):
+        work.write(f"day-{day}.csv", f"{header}\n{START_MS + 5000},Köln,{day}\n")
+    work.write("day-5.csv", CSV_HEADER)
+    said = sales_job(work, "day-*.csv", None).run().stderr
+    lacking = re.findall(r'day-(\d).csv: [\w.]+: there is no field "(\w+)"', said)
+    assert lacking == [("2", "money"), ("3", "money"), ("4", "shop")]
 
 
 def test_check_says_what_it_understood_and_changes_nothing(work):

@@ -4,7 +4,6 @@ import contextlib
 import html
 import json
 import os
-import os
 import re
 import socket
 import urllib.error

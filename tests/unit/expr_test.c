@@ -195,9 +195,12 @@ static void a_failed_evaluation_names_the_value(void **state)
 {
     (void)state;
     static const struct example examples[] = {
-        {"1 + word", "word is \"abc\", not a number"},
-        {"5 < word", "word is \"abc\", not a number"},
-        {"word > five", "word is \"abc\", not a number"},
+        {"1 + word",
+         "word is \"abc\", not a number; to take such text for null, write number(...) around it"},
+        {"5 < word",
+         "word is \"abc\", not a number; to take such text for null, write number(...) around it"},
+        {"word > five",
+         "word is \"abc\", not a number; to take such text for null, write number(...) around it"},
         {"not five", "five is 5, not true or false"},
         {"1e399 * 1e399", "1e399 * 1e399 is too large or too small a number"},
     };

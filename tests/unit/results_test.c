@@ -2,7 +2,7 @@
 
 #include "aggregate/aggregate.h"
 #include "base/key.h"
-#include "format/cells.h"
+#include "format/escape.h"
 #include "format/results.h"
 
 /* A job keyed by k, or by k and j, whose one call is sum(x). */

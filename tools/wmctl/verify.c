@@ -35,9 +35,9 @@ static void print_json(const struct manifest *manifest, uint64_t entry_count, st
 static void print_words(const struct view *view, uint64_t entry_count, struct strings unchecked)
 {
     const struct manifest *manifest = &view->manifest;
-    output_line("Checkpoint %" PRIu64 " is sound: %zu files (%s), %s entries and the journal%s.",
-                manifest->id, manifest->file_count, label_bytes(manifest_size_bytes(manifest)).text,
-                label_count(entry_count).text,
+    output_line("Checkpoint %" PRIu64 " is sound: %zu files (%s), %s %s and the journal%s.", manifest->id,
+                manifest->file_count, label_bytes(manifest_size_bytes(manifest)).text,
+                label_count(entry_count).text, entry_count == 1 ? "entry" : "entries",
                 unchecked.count ? "" : "; the input and output files still match");
     for (size_t i = 0; i < unchecked.count; i++)
         output_line("  %s was not checked: %s.", unchecked.items[i],

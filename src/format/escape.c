@@ -1,4 +1,4 @@
-#include "format/cells.h"
+#include "format/escape.h"
 
 static bool is_csv_layout(char byte)
 {
@@ -23,7 +23,7 @@ static bool could_be_formula(struct slice text)
         at++;
     struct number number;
     return at < text.length && text.data[at] && strchr("=+-@\t\r", text.data[at]) &&
-           !(text.data[0] == '-' && number_parse(text, '.', &number));
+           !(text.data[0] == '-' && (number_parse(text, '.', &number) || number_parse(text, ',', &number)));
 }
 
 static void print_csv_text(struct buffer *out, struct slice text)
