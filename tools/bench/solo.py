@@ -94,7 +94,7 @@ def restarts(bench: Bench) -> None:
 def scaling(bench: Bench) -> None:
     print_heading("Ten times as much", ["workload", "what grows", "seconds before", "seconds after", "ratio"])
     tenth = bench.events // 10
-    cases = [(workload, "events", bench.orders(events=tenth)) for workload in WORKLOADS[:-1]]
+    cases = [(workload, "events", bench.orders(events=tenth)) for workload in WORKLOADS]
     cases += [
         (BIGSTATE, "keys", bench.orders(cards=800_000)),
         (BIGSTATE, "events and keys", bench.orders(events=tenth, cards=800_000)),

@@ -33,6 +33,12 @@ WORKLOADS = [
 ]
 
 
+def cached(path: Path) -> Path:
+    """Reads the file, so that it is in the page cache."""
+    subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+    return path
+
+
 @dataclass(frozen=True)
 class Bench:
     directory: Path
@@ -41,7 +47,7 @@ class Bench:
     runs: int
 
     def orders(self, shape: str = "plain", events: int = 0, cards: int = 8_000_000) -> Path:
-        """Makes the file on first use, and reads it, so that it is in the page cache."""
+        """Makes the file on first use."""
         events = events or self.events
         path = self.directory / f"{shape}-{events}-{cards}.{'csv' if shape == 'csv' else 'jsonl'}"
         if not path.exists():
@@ -50,8 +56,7 @@ class Bench:
             with partial.open("wb") as file:
                 subprocess.run(words([generator, shape, events, cards]), stdout=file, check=True)
             partial.rename(path)
-        subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
-        return path
+        return cached(path)
 
     @property
     def scratch(self) -> Path:
@@ -61,7 +66,7 @@ class Bench:
     def command(self, workload: Workload, orders: Path, *settings: str) -> Command:
         """Writes the job into an empty directory. `settings` are arguments of --set."""
         job = {
-            "source": {"type": "file", "path": str(orders)},
+            "source": {"type": "file", "path": str(cached(orders))},
             "time": {"field": "ts", "format": "ms"},
             "watermark": {"type": "bounded", "delay": "3s"},
             "key": [workload.key],
