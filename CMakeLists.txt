@@ -25,6 +25,9 @@ endif()
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     $<$<BOOL:${WMSTREAM_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_compile_options(-mprfchw) # Or a prefetch for writing is compiled as one for reading.
+endif()
 add_link_options(LINKER:--as-needed)
 if(WMSTREAM_SANITIZE)
     add_compile_options(-fsanitize=${WMSTREAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)

@@ -27,6 +27,11 @@ static inline void memory_prefetch(const void *object, size_t size)
     __builtin_prefetch((const char *)object + size - 1);
 }
 
+static inline void memory_prefetch_for_writing(const void *address)
+{
+    __builtin_prefetch(address, 1);
+}
+
 /* NULL for NULL. */
 char *string_copy(const char *string);
 NEVER_NULL PRINTF_LIKE(1) char *string_format(const char *format, ...);

@@ -6,6 +6,10 @@
 #include "format/line.h"
 #include "format/signature.h"
 
+enum {
+    CLAIM_AHEAD_RECORDS = 24
+};
+
 static const struct format_kind *const kinds[] = {
     [FORMAT_JSON] = &json_format,
     [FORMAT_CSV] = &csv_format,
@@ -74,7 +78,8 @@ static void open_reader(const struct decoder *decoder, struct batch *batch)
     marks_make(&reader->marks, buffer_slice(&batch->chunk.bytes), stops, MARKING_FASTEST);
 
     size_t most =
-        1 + (batch->chunk.kind == CHUNK_MESSAGES ? batch->chunk.message_count : reader->marks.newline_count);
+        1 + CLAIM_AHEAD_RECORDS +
+        (batch->chunk.kind == CHUNK_MESSAGES ? batch->chunk.message_count : reader->marks.newline_count);
     batch->records = memory_grow(batch->records, &storage->record_capacity, most, sizeof *batch->records);
     storage->arguments = memory_grow(storage->arguments, &storage->argument_capacity,
                                      1 + most * decoder->query->argument_count, sizeof *storage->arguments);
@@ -110,12 +115,21 @@ static inline struct record *start_record(struct batch *batch, struct slice text
     return record;
 }
 
+/* Another core may have read this memory last, and a store would wait until that had given it up. */
+static inline void claim_ahead(const struct batch *batch, size_t argument_count)
+{
+    size_t index = batch->count + CLAIM_AHEAD_RECORDS;
+    memory_prefetch_for_writing(&batch->records[index]);
+    memory_prefetch_for_writing(&batch->storage->arguments[index * argument_count]);
+}
+
 ALWAYS_INLINE void decode_line(struct batch *batch, struct evaluator *evaluator, size_t start, size_t end)
 {
     struct batch_storage *storage = batch->storage;
     struct slice text = line_content(marks_text(&storage->reader.marks, start, end));
     if (UNLIKELY(text.length == 0))
         return;
+    claim_ahead(batch, evaluator->query->argument_count);
     struct record *record = start_record(batch, text);
     enum reading reading = read_record(&storage->reader, record);
     if (UNLIKELY(reading == READING_NOTHING))
