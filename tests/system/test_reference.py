@@ -146,3 +146,16 @@ def test_the_schema_and_the_program_agree(work, schema, settings, valid):
     job = work.job(**settings)
     assert jsonschema.Draft7Validator(schema).is_valid(job.settings) == valid
     job.run("--print-job", code=0 if valid else 2)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_each_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *DOCS.rglob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in anchors_of(target), (page, path, anchor)
