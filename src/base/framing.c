@@ -70,7 +70,7 @@ static bool ends_cell(const struct framing *framing, struct slice record, size_t
     return true;
 }
 
-static size_t find_closing_quote(struct slice record, size_t opening)
+size_t framing_closing_quote(struct slice record, size_t opening)
 {
     size_t quote = find(record, opening + 1, '"');
     while (quote + 1 < record.length && record.data[quote + 1] == '"')
@@ -99,7 +99,7 @@ static enum ending find_ending(const struct framing *framing, struct slice bytes
     for (size_t at = 0; !closed && at < newline; at++) {
         if (bytes.data[at] != '"' || !starts_cell(framing, bytes, at))
             continue;
-        at = find_closing_quote(bytes, at);
+        at = framing_closing_quote(bytes, at);
         if (at == bytes.length)
             return ENDING_IN_QUOTES;
         if (!ends_cell(framing, bytes, at + 1))

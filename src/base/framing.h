@@ -30,3 +30,6 @@ size_t framing_whole_records(const struct framing *framing, struct slice bytes);
 /* As framing_first_record, of bytes that a source has cut, so that no more are to be waited for.
  * Never 0 unless they are empty, and a record that is too long is given whole. */
 size_t framing_cut_record(const struct framing *framing, struct slice bytes);
+
+/* The quote that closes the one at `opening`, past any that are doubled; the length if there is none. */
+size_t framing_closing_quote(struct slice record, size_t opening);

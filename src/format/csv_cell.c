@@ -1,5 +1,7 @@
 #include "format/csv_cell.h"
 
+#include "base/framing.h"
+
 static size_t skip_spaces(struct slice row, size_t at, char delimiter)
 {
     while (at < row.length && row.data[at] == ' ' && delimiter != ' ')
@@ -27,18 +29,13 @@ static struct slice undouble_quotes(struct slice cell, struct arena *arena)
 static const char *take_quoted(struct slice row, size_t *at, char delimiter, struct arena *arena,
                                struct slice *cell)
 {
-    const char *start = row.data + *at + 1, *end = row.data + row.length, *quote = start;
-    bool doubled = false;
-    while ((quote = memchr(quote, '"', (size_t)(end - quote))) && quote + 1 < end && quote[1] == '"') {
-        quote += 2;
-        doubled = true;
-    }
-    if (!quote)
+    size_t start = *at + 1, quote = framing_closing_quote(row, *at);
+    if (quote == row.length)
         return "its quote is never closed";
-    *cell = (struct slice){start, (size_t)(quote - start)};
-    if (doubled)
+    *cell = (struct slice){row.data + start, quote - start};
+    if (memchr(cell->data, '"', cell->length))
         *cell = undouble_quotes(*cell, arena);
-    *at = skip_spaces(row, (size_t)(quote + 1 - row.data), delimiter);
+    *at = skip_spaces(row, quote + 1, delimiter);
     if (*at < row.length && row.data[*at] != delimiter)
         return "text follows its closing quote; write a quote within quotes as \"\"";
     return NULL;
