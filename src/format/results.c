@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/key.h"
+#include "base/log.h"
 #include "format/top.h"
 
 struct results {
@@ -13,7 +14,8 @@ struct results {
     enum firing firing;
     struct arena arena;
     struct expr_context context;
-    size_t *column_calls; /* For each column that is just a call, which one; else SIZE_MAX. */
+    struct buffer problem; /* The context's, until the first has been reported. */
+    size_t *column_calls;  /* For each column that is just a call, which one; else SIZE_MAX. */
     struct value inputs[];
 };
 
@@ -25,7 +27,8 @@ struct results *results_create(const struct query *query, size_t top_count, stru
     results->query = query;
     results->printer = printer;
     results->top.limit = top_count;
-    results->context = (struct expr_context){.inputs = results->inputs, .arena = &results->arena};
+    results->context = (struct expr_context){
+        .inputs = results->inputs, .arena = &results->arena, .problem = &results->problem};
     results->inputs[ROW_WINDOW_START].type = results->inputs[ROW_WINDOW_END].type = VALUE_NUMBER;
     results->inputs[ROW_FIRING].type = VALUE_TEXT;
     results->column_calls = memory_zeroed(query->column_count, sizeof *results->column_calls);
@@ -45,6 +48,7 @@ void results_free(struct results *results)
     top_free(&results->top);
     arena_free(&results->arena);
     expr_scratch_free(results->context.scratch);
+    buffer_free(&results->problem);
     free(results->column_calls);
     free(results);
 }
@@ -58,6 +62,23 @@ static void begin_firing(struct results *results, const struct row *row)
     results->inputs[ROW_WINDOW_START].coefficient = row->window.start_ms;
     results->inputs[ROW_WINDOW_END].coefficient = row->window.end_ms;
     results->inputs[ROW_FIRING].text = slice_of(names[row->firing]);
+}
+
+static void report_first_problem(struct results *results, const char *consequence)
+{
+    if (LIKELY(results->problem.length == 0))
+        return;
+    log_warning("in a result row, %s, so %s; further such failures are not logged",
+                buffer_string(&results->problem), consequence);
+    results->problem.length = 0;
+    results->context.problem = NULL;
+}
+
+static struct value value_or_null(struct results *results, const struct expr *expr)
+{
+    struct value value = expr_evaluate_or_null(expr, &results->context);
+    report_first_problem(results, "that value is null");
+    return value;
 }
 
 static void fill_inputs(struct results *results, const struct row *row)
@@ -75,7 +96,7 @@ static void fill_inputs(struct results *results, const struct row *row)
         if (LIKELY(results->column_calls[i] != SIZE_MAX))
             *input = row->values[results->column_calls[i]];
         else
-            *input = expr_evaluate_or_null(query->columns[i].expr, &results->context);
+            *input = value_or_null(results, query->columns[i].expr);
     }
 }
 
@@ -84,11 +105,13 @@ static struct lines *destination(struct results *results, struct lines *out)
 {
     const struct query *query = results->query;
     bool holds;
-    if (query->having && !(expr_test(query->having, &results->context, &holds) && holds))
+    if (query->having && !(expr_test(query->having, &results->context, &holds) && holds)) {
+        report_first_problem(results, "`having` leaves the row out");
         return NULL;
+    }
     if (results->top.limit == 0)
         return out;
-    return top_offer(&results->top, expr_evaluate_or_null(query->top_by, &results->context));
+    return top_offer(&results->top, value_or_null(results, query->top_by));
 }
 
 void results_add(struct results *results, const struct row *row, struct lines *out)

@@ -84,6 +84,22 @@ def test_having_and_top_agree_with_sorting(work, rng):
     assert job.counters()["results"] == len(expected)
 
 
+@pytest.mark.parametrize(
+    ("settings", "consequence", "row_count"),
+    [
+        ({"having": "k * 2 > 0"}, "leaves the row out", 1),
+        ({"aggregates": {"n": "count() * k"}}, "that value is null", 3),
+    ],
+)
+def test_the_first_failure_on_a_result_row_is_logged(work, settings, consequence, row_count):
+    work.write("input.jsonl", [{"ts": 1, "k": k} for k in (5, "abc", "def")])
+    job = work.job(window=WINDOW, key=["k"], **settings)
+    [warning] = [line for line in job.run().stderr.splitlines() if "in a result row" in line]
+    assert 'k is "abc", not a number' in warning
+    assert consequence in warning
+    assert len(job.rows()) == row_count
+
+
 def test_having_may_change_unless_it_changes_what_the_state_holds(work):
     work.write("input.jsonl", REQUESTS)
     source = {"type": "file", "path": "input.jsonl", "at_end": "pause"}
