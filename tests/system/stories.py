@@ -18,6 +18,7 @@ WINDOWS = {
     "sliding": {"type": "sliding", "size": "3s", "slide": "1s", "allowed_lateness": "200ms"},
     "session": {"type": "session", "gap": "300ms"},
 }
+ROLLED = {"type": "file", "path": "results/out.jsonl", "roll": {"size": "100KiB"}}
 PIECES = 6
 
 

@@ -7,7 +7,9 @@ import signal
 
 import pytest
 
-from stories import WINDOWS, open_story
+from stories import ROLLED, WINDOWS, open_story
+
+STORIES = {"file": {"source": "file"}, "socket": {"source": "socket"}, "rolled": {"source": "file", "output": ROLLED}}
 
 
 def check_ending(story, process, kind):
@@ -45,9 +47,9 @@ def strike(story, phase, before, kind, at):
 @pytest.mark.parametrize("kind", ["kill", "torn", "short", "EIO", "ENOSPC"])
 @pytest.mark.parametrize("phase", ["run", "recover"])
 @pytest.mark.parametrize("window", WINDOWS)
-@pytest.mark.parametrize("source", ["file", "socket"])
-def test_a_fault_ends_in_the_unbroken_output(work, rng, record_property, source, window, phase, kind, coverage):
-    with open_story(work, source, window) as story:
+@pytest.mark.parametrize("name", STORIES)
+def test_a_fault_ends_in_the_unbroken_output(work, rng, record_property, name, window, phase, kind, coverage):
+    with open_story(work, window=window, **STORIES[name]) as story:
         before = story.crashed_part_way() if phase == "recover" else None
         if coverage == "all":
             points = next(at for at in itertools.count(1) if not strike(story, phase, before, kind, at)) - 1

@@ -9,10 +9,9 @@ import pytest
 
 from disk import Cut, Disk
 from harness import WMCTL
-from stories import Crash, open_story
+from stories import ROLLED, Crash, open_story
 
 SEGMENT_BYTES = 4 << 20
-ROLLED = {"type": "file", "path": "results/out.jsonl", "roll": {"size": "100KiB"}}
 STORIES = {
     "file-sliding": {"source": "file", "window": "sliding"},
     "file-session": {"source": "file", "window": "session"},
