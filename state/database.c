@@ -10,20 +10,20 @@ enum {
     POINT_DELETE_LIMIT = 1024,
     COMMIT_COUNT = 4096,
     TOLERATED_GARBAGE_BYTES = 1 << 20,
-    /* Above every level. Debian's RocksDB 7.8 aborts once a write to its LOG has failed, as on a full disk.
-     */
+    /* Above every level: Debian's RocksDB 7.8 aborts once a write to its LOG fails, as on a full disk. */
     LOG_NOTHING = 6,
 };
 
 /* - Universal compaction bounds the number of files, though each checkpoint flushes a small one.
  * - Every checkpoint copies the MANIFEST whole, so it starts afresh early.
  * - Indexes and filters are partitioned and charged to the cache, or they would grow with the state.
+ * - Nothing reads the OPTIONS file, and RocksDB 9 cannot write one that holds LOG_NOTHING.
  * - Every file is held open, so a reader outlives the removal of its checkpoint. */
 #define OPTIONS_FORMAT                                                                                 \
     "create_if_missing=%d;write_buffer_size=%zu;max_write_buffer_number=2;compression=kNoCompression;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;"                 \
     "compaction_options_universal={min_merge_width=4;size_ratio=20};max_manifest_file_size=32768;"     \
-    "keep_log_file_num=1;stats_dump_period_sec=0;"                                                     \
+    "keep_log_file_num=1;stats_dump_period_sec=0;fail_if_options_file_error=false;"                    \
     "stats_persist_period_sec=0;avoid_flush_during_shutdown=true;allow_fallocate=false;"               \
     "max_open_files=-1;max_file_opening_threads=1;skip_stats_update_on_db_open=true;"                  \
     "max_bgerror_resume_count=0;allow_concurrent_memtable_write=false;"                                \
