@@ -352,7 +352,9 @@ class MockCluster(Cluster):
         return ctypes.c_void_p(function(*arguments))
 
     def create_topic(self, name, partitions):
+        """With a sink's progress topic, since the mock does not answer a request to create one."""
         self._call("mock_topic_create", self._cluster, name.encode(), partitions, 1)
+        self._call("mock_topic_create", self._cluster, f"{name}-wmstream-progress".encode(), 1, 1)
 
     def stop(self):
         self._call("mock_broker_set_down", self._cluster, 1)

@@ -220,7 +220,7 @@ def test_rewind_is_refused_while_the_job_runs(work):
 
 def test_rewind_is_refused_for_kafka_outputs(work, mock_cluster):
     work.write("input.jsonl", [{"ts": 1, "k": 1}])
-    job = work.job(**SETTINGS, output={"type": "kafka", "brokers": mock_cluster.address, "topic": "results"})
+    job = work.job(**SETTINGS, output=mock_cluster.endpoint(mock_cluster.new_topic()))
     job.run()
     assert "output goes to Kafka" in work.wmctl("rewind", job.state, 0, code=2).stderr
 
