@@ -21,6 +21,7 @@ PROTOCOL = [
     "src/pipeline/rewind.c",
     "src/sink/file.c",
 ]
+QUICKEST_FIRST = ["not (sample or forestalled or segments)", "forestalled and not sample", "segments and not sample"]
 # On an indented line, so a call and not a definition.
 CALL = re.compile(r"^ .*?\b((?:file|directory|journal|sink|outlets)_sync(?:_parent)?|sync_segment|sync_locked)\(", re.M)
 
@@ -30,13 +31,17 @@ def build():
                    stdout=subprocess.DEVNULL, check=True)  # fmt: skip
 
 
-def failing_test():
+def first_failure(selection):
     tests = [sys.executable, "-m", "pytest", "-x", "--failed-first", "--tb=no", "-m", "not slow"]
-    run = subprocess.run([*tests, "tests/system/test_power_cuts.py", "-k", "not sample"], cwd=COPY, text=True,
+    run = subprocess.run([*tests, "tests/system/test_power_cuts.py", "-k", selection], cwd=COPY, text=True,
                          env=os.environ | {"WMSTREAM_BUILD": str(COPY / "build")}, capture_output=True)  # fmt: skip
     failure = re.search(r"^FAILED \S+::(\S+)", run.stdout, re.M)
     assert failure or run.returncode == 0, run.stdout
     return failure and failure[1]
+
+
+def failing_test():
+    return next(filter(None, map(first_failure, QUICKEST_FIRST)), None)
 
 
 def main(names):
