@@ -119,12 +119,25 @@ def test_so_does_one_during_a_rewind(work, rng, record_property, coverage):
         record_property("power_cuts", cutter.count)
 
 
-def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
+def test_so_does_one_after_a_checkpoint_of_input_that_gave_no_line(work, rng):
+    """Writing a line syncs the journal too, which would hide a checkpoint that did not."""
     with open_story(work, "socket", "session") as story:
-        story.run().wait()
+        cutter, disk = Cutter(story, rng, "all"), Disk(story.root)
+        story.serve(story.start(), story.lines[:1], 0).wait()
+        assert not any(story.outputs().values())
+        cutter.check(disk)
+
+
+def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
+    state = {"dir": "kept/state", "checkpoint_interval": "never"}
+    with open_story(work, "socket", "session", state=state) as story:
+        story.reset(story.crashed_part_way())
         disk = Disk(story.root)
         story.spawn(WMCTL, "save", story.job.state, story.root / "saved/first").wait()
         for call in story.calls():
             disk.apply(call)
+        saved = disk.tree()["saved"]["first"]
+        assert saved["journal"], "there was no journal to save"
         story.reset(disk.tree(Cut("none", "none")))
+        assert Disk(story.root).tree()["saved"]["first"]["journal"] == saved["journal"]
         work.wmctl("verify", story.root / "saved/first")
