@@ -23,3 +23,8 @@ add_library(fault_shim MODULE faults/shim.c)
 target_compile_options(fault_shim PRIVATE -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE -fno-sanitize=all)
 target_link_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_shim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(c11_threads OBJECT c11_threads.c)
+if(WMSTREAM_SANITIZE STREQUAL "thread")
+    target_sources(wmstream PRIVATE $<TARGET_OBJECTS:c11_threads>)
+endif()
