@@ -130,7 +130,7 @@ class SocketStory(Story):
         source = {"type": "socket", "host": "127.0.0.1", "port": self.server.getsockname()[1], "at_end": "pause"}
         super().__init__(work, window, source, make_lines(600, padding), **settings)
 
-    def serve(self, process, lines, pause_s):
+    def _serve(self, process, lines, pause_s):
         step = len(self.lines) // PIECES
         while process.running:
             if select.select([self.server], [], [], 0.002)[0]:
@@ -145,10 +145,10 @@ class SocketStory(Story):
         return process
 
     def run(self, **fault):
-        return self.serve(self.start(**fault), self.lines, 0.004)
+        return self._serve(self.start(**fault), self.lines, 0.004)
 
     def recover(self, **fault):
-        return self.serve(self.start(**fault), [], 0)
+        return self._serve(self.start(**fault), [], 0)
 
     def finish(self, crash=NO_CRASH):
         said = self.recover().wait().stderr
@@ -156,7 +156,7 @@ class SocketStory(Story):
             assert read_bytes(path).startswith(content), f"{path} had shown lines that the journal cannot give again"
         kept = int(re.search(r"paused after .*: (\d+) read", said)[1])
         last = self.start("--set", "source.at_end=finish")
-        return said + self.serve(last, self.lines[kept:], 0).wait().stderr
+        return said + self._serve(last, self.lines[kept:], 0).wait().stderr
 
     def close(self):
         self.server.close()

@@ -119,13 +119,20 @@ def test_so_does_one_during_a_rewind(work, rng, record_property, coverage):
         record_property("power_cuts", cutter.count)
 
 
-def test_so_does_one_after_a_checkpoint_of_input_that_gave_no_line(work, rng):
-    """Writing a line syncs the journal too, which would hide a checkpoint that did not."""
-    with open_story(work, "socket", "session") as story:
-        cutter, disk = Cutter(story, rng, "all"), Disk(story.root)
-        story.serve(story.start(), story.lines[:1], 0).wait()
-        assert not any(story.outputs().values())
-        cutter.check(disk)
+def test_a_checkpoint_of_input_that_waits_its_turn_survives_one(work):
+    """Writing a line syncs the journal too, so here an empty source holds every line back."""
+    with open_story(work, "file", "sliding") as story:
+        work.write("busy.jsonl", [{"ts": ts} for ts in range(10)])
+        work.write("empty.jsonl", b"")
+        sources = [{"type": "file", "path": f"../{name}.jsonl", "at_end": "follow"} for name in ("busy", "empty")]
+        job = story.job = story.job.change(source=sources)
+        disk, process = Disk(story.root), story.start()
+        process.wait_until(lambda: job.has_checkpointed(1))
+        process.stop()
+        for call in story.calls():
+            disk.apply(call)
+        story.reset(disk.tree(Cut("none", "none")))
+        work.wmctl("verify", job.state)
 
 
 def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
