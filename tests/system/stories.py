@@ -169,30 +169,31 @@ class HttpStory(Story):
         self.port, self.acknowledged_at = free_port(), []
         super().__init__(work, window, {"type": "http", "port": self.port}, make_lines(600))
 
-    def _post(self, process, first):
+    def post(self, process, key, lines):
+        def attempt():
+            client = http.client.HTTPConnection("127.0.0.1", self.port)
+            with contextlib.closing(client), contextlib.suppress(ConnectionError):
+                client.request("POST", "/", to_bytes(lines), {"Idempotency-Key": key})
+                return client.getresponse().status < 300
+
+        process.wait_until(attempt, "an acknowledgement")
+
+    def _post_pieces(self, process, first):
         step, lengths = len(self.lines) // PIECES, []
         for piece in range(first, PIECES):
-            body = to_bytes(self.lines[piece * step : (piece + 1) * step])
-
-            def post(piece=piece, body=body):
-                client = http.client.HTTPConnection("127.0.0.1", self.port)
-                with contextlib.closing(client), contextlib.suppress(ConnectionError):
-                    client.request("POST", "/", body, {"Idempotency-Key": str(piece)})
-                    return client.getresponse().status < 300
-
-            process.wait_until(post, "an acknowledgement")
+            self.post(process, str(piece), self.lines[piece * step : (piece + 1) * step])
             lengths.append(self.trace_path.stat().st_size)
         return lengths
 
     def run(self):
         process = self.start("--set", "state.checkpoint_interval=never")
-        self.acknowledged_at = self._post(process, 0)
+        self.acknowledged_at = self._post_pieces(process, 0)
         return process.stop()
 
     def finish(self, crash=NO_CRASH):
         process = self.start("--drain")
         acknowledged = sum(length <= crash.trace_length for length in self.acknowledged_at)
-        self._post(process, min(acknowledged, PIECES - 1))
+        self._post_pieces(process, min(acknowledged, PIECES - 1))
         return process.stop().stderr
 
 

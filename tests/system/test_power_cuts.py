@@ -135,6 +135,20 @@ def test_a_checkpoint_of_input_that_waits_its_turn_survives_one(work):
         work.wmctl("verify", job.state)
 
 
+def test_an_acknowledged_request_that_gave_no_line_survives_one(work):
+    with open_story(work, "http", "sliding") as story:
+        disk, process = Disk(story.root), story.start("--set", "state.checkpoint_interval=never")
+        story.post(process, "only", [{"ts": 1, "k": 1, "v": 7}])
+        process.kill()
+        for call in story.calls():
+            disk.apply(call)
+        story.reset(disk.tree(Cut("none", "none")))
+        process = story.start("--drain")
+        story.post(process, "next", [{"ts": 2, "k": 1, "v": 1}])
+        process.stop()
+        assert {row["total"] for row in story.job.rows()} == {8}
+
+
 def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
     state = {"dir": "kept/state", "checkpoint_interval": "never"}
     with open_story(work, "socket", "session", state=state) as story:
