@@ -57,6 +57,8 @@ static bool open_client(struct lookout *lookout, size_t partition_count, struct 
         /* While a fetch waits on the partitions that have run dry, the others are not refilled. */
         {"fetch.wait.max.ms", partition_count > 1 ? "20" : "200"},
         {"fetch.error.backoff.ms", "100"},
+        /* From librdkafka 2.2 on, a partition whose queue has filled is otherwise left for a second. */
+        {rd_kafka_version() >= 0x02020000 ? "fetch.queue.backoff.ms" : NULL, "2"},
         {0},
     };
     const char *group = options->sampling ? NULL : options->settings->commit_group;
