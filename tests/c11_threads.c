@@ -10,6 +10,8 @@ static int status_of(int code)
     return code == 0 ? thrd_success : code == ETIMEDOUT ? thrd_timedout : thrd_error;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved. */
+
 int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
 {
     return status_of(pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))start, argument));
@@ -53,3 +55,5 @@ void mtx_destroy(mtx_t *mutex)
 {
     pthread_mutex_destroy((pthread_mutex_t *)mutex);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
