@@ -37,6 +37,13 @@ def checkpoints_in(tree):
     return tree.get("kept", {}).get("state", {}).get("checkpoints", {})
 
 
+def lose_what_was_not_synced(story, disk):
+    """A cut at the end of the run that was just made, which `disk` has not yet been shown."""
+    for call in story.calls():
+        disk.apply(call)
+    story.reset(disk.tree(Cut("none", "none")))
+
+
 class Cutter:
     def __init__(self, story, rng, coverage):
         self.story, self.rng, self.coverage, self.count = story, rng, coverage, 0
@@ -129,9 +136,7 @@ def test_a_checkpoint_of_input_that_waits_its_turn_survives_one(work):
         disk, process = Disk(story.root), story.start()
         process.wait_until(lambda: job.has_checkpointed(1))
         process.stop()
-        for call in story.calls():
-            disk.apply(call)
-        story.reset(disk.tree(Cut("none", "none")))
+        lose_what_was_not_synced(story, disk)
         work.wmctl("verify", job.state)
 
 
@@ -140,9 +145,7 @@ def test_an_acknowledged_request_that_gave_no_line_survives_one(work):
         disk, process = Disk(story.root), story.start("--set", "state.checkpoint_interval=never")
         story.post(process, "only", [{"ts": 1, "k": 1, "v": 7}])
         process.kill()
-        for call in story.calls():
-            disk.apply(call)
-        story.reset(disk.tree(Cut("none", "none")))
+        lose_what_was_not_synced(story, disk)
         process = story.start("--drain")
         story.post(process, "next", [{"ts": 2, "k": 1, "v": 1}])
         process.stop()
@@ -155,10 +158,8 @@ def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
         story.reset(story.crashed_part_way())
         disk = Disk(story.root)
         story.spawn(WMCTL, "save", story.job.state, story.root / "saved/first").wait()
-        for call in story.calls():
-            disk.apply(call)
+        lose_what_was_not_synced(story, disk)
         saved = disk.tree()["saved"]["first"]
         assert saved["journal"], "there was no journal to save"
-        story.reset(disk.tree(Cut("none", "none")))
         assert Disk(story.root).tree()["saved"]["first"]["journal"] == saved["journal"]
         work.wmctl("verify", story.root / "saved/first")
