@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/event_loop.h"
@@ -21,6 +22,8 @@ enum {
 static struct {
     uv_loop_t loop;
     uv_signal_t terminate, interrupt;
+    uv_async_t exiting;
+    uv_sem_t has_left_loop;
     char *temporary_directory;
 } watchdog;
 
@@ -52,10 +55,23 @@ static void on_signal(uv_signal_t *signal, int number)
     uv_stop(&watchdog.loop);
 }
 
+static void on_exiting(uv_async_t *exiting)
+{
+    uv_stop(exiting->loop);
+}
+
+/* Once libuv's destructor has run, a loop that handles a one-shot signal aborts the process. */
+static void leave_loop(void)
+{
+    uv_async_send(&watchdog.exiting);
+    uv_sem_wait(&watchdog.has_left_loop);
+}
+
 static void *watch(void *context)
 {
     (void)context;
     uv_run(&watchdog.loop, UV_RUN_DEFAULT);
+    uv_sem_post(&watchdog.has_left_loop);
     for (int64_t blocked_ms = 0;;) {
         int64_t before_ms = clock_steady_ms();
         uint64_t ended_count = blocking_ended_count();
@@ -76,6 +92,8 @@ bool watchdog_start(const char *temporary_directory, struct error *error)
     watchdog.temporary_directory = string_copy(temporary_directory);
     if (!event_loop_open(&watchdog.loop, error))
         return false;
+    uv_async_init(&watchdog.loop, &watchdog.exiting, on_exiting);
+    uv_sem_init(&watchdog.has_left_loop, 0);
     uv_signal_init(&watchdog.loop, &watchdog.terminate);
     uv_signal_init(&watchdog.loop, &watchdog.interrupt);
     uv_signal_start(&watchdog.terminate, on_signal, SIGTERM);
@@ -83,5 +101,6 @@ bool watchdog_start(const char *temporary_directory, struct error *error)
     if ((errno = pthread_create(&thread, NULL, watch, NULL)) != 0)
         return error_system(error, "cannot start a thread");
     pthread_detach(thread);
+    atexit(leave_loop);
     return true;
 }
