@@ -22,6 +22,11 @@ const struct expr *typed_constant(struct typing *typing, struct data_type type, 
     return expr;
 }
 
+const struct expr *typed_boolean(struct typing *typing, bool value, struct slice spelling)
+{
+    return typed_constant(typing, TYPE_OF(DATA_BOOLEAN), value_of_boolean(value), spelling);
+}
+
 const struct expr *typed_input(struct typing *typing, struct data_type type, size_t input,
                                struct slice spelling)
 {

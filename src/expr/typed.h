@@ -45,6 +45,7 @@ struct typing {
 /* Copies the value's text. */
 const struct expr *typed_constant(struct typing *typing, struct data_type type, struct value value,
                                   struct slice spelling);
+const struct expr *typed_boolean(struct typing *typing, bool value, struct slice spelling);
 const struct expr *typed_input(struct typing *typing, struct data_type type, size_t input,
                                struct slice spelling);
 

@@ -94,9 +94,7 @@ static const struct relation *add_ranking(struct binder *binder, const struct re
 static const struct relation *no_rows(struct binder *binder, const struct relation *rows,
                                       struct slice spelling)
 {
-    return relation_filter(
-        binder, rows,
-        typed_constant(&binder->typing, TYPE_OF(DATA_BOOLEAN), value_of_boolean(false), spelling));
+    return relation_filter(binder, rows, typed_boolean(&binder->typing, false, spelling));
 }
 
 static bool goes_by_arrival(const struct relation *rows, const struct ordering *ordering)

@@ -39,11 +39,6 @@ static bool is_one_group(const struct relation *rows)
     return rows && rows->kind == RELATION_GROUP && rows->group.keys.count == 0;
 }
 
-static const struct expr *bind_boolean(struct binder *binder, bool value, struct slice spelling)
-{
-    return typed_constant(&binder->typing, TYPE_OF(DATA_BOOLEAN), value_of_boolean(value), spelling);
-}
-
 static bool join_exists(struct binder *binder, struct sql_scope *scope, const struct relation *rows,
                         enum join_type type, struct slice spelling)
 {
@@ -68,8 +63,8 @@ static bool filter_by_existence(struct binder *binder, struct sql_scope *scope, 
     const struct relation *rows = bind_query(binder, ast->query, scope);
     if (!is_one_group(rows))
         return join_exists(binder, scope, rows, type, ast->spelling);
-    return (scope->rows =
-                relation_where(binder, scope->rows, bind_boolean(binder, type == JOIN_SEMI, ast->spelling)));
+    return (scope->rows = relation_where(binder, scope->rows,
+                                         typed_boolean(&binder->typing, type == JOIN_SEMI, ast->spelling)));
 }
 
 static const struct expr *bind_exists(struct binder *binder, struct sql_scope *scope,
@@ -77,7 +72,7 @@ static const struct expr *bind_exists(struct binder *binder, struct sql_scope *s
 {
     const struct relation *rows = bind_query(binder, ast->query, scope);
     if (is_one_group(rows))
-        return bind_boolean(binder, true, ast->spelling);
+        return typed_boolean(&binder->typing, true, ast->spelling);
     return join_exists(binder, scope, rows, JOIN_MARK, ast->spelling)
                ? last_column(binder, scope, ast->spelling)
                : NULL;

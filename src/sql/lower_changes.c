@@ -43,8 +43,7 @@ static struct term *either(struct flow_maker *maker, struct term *condition, str
 static void refuse_if(struct flow_maker *maker, struct flow *flow, struct term_list inputs,
                       const struct expr *fault, const char *subject, const char *reason)
 {
-    const struct expr *passes =
-        typed_constant(&maker->typing, TYPE_OF(DATA_BOOLEAN), value_of_boolean(true), slice_of(subject));
+    const struct expr *passes = typed_boolean(&maker->typing, true, slice_of(subject));
     flow_add_filter(maker, flow,
                     term_of_expr(maker, NULL, typed_refuse_if(&maker->typing, fault, passes, reason),
                                  inputs.terms, NULL));
