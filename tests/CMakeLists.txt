@@ -18,11 +18,14 @@ if(WMSTREAM_FUZZ)
     endforeach()
 endif()
 
-# It defines both names of each large-file call, and is loaded into programs with any sanitizer or none.
+# These are loaded into programs with any sanitizer or none. The shim defines both names of each large-file call.
 add_library(fault_shim MODULE faults/shim.c)
-target_compile_options(fault_shim PRIVATE -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE -fno-sanitize=all)
-target_link_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_libraries(fault_shim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_library(late_threads MODULE faults/late_threads.c)
+foreach(module fault_shim late_threads)
+    target_compile_options(${module} PRIVATE -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE -fno-sanitize=all)
+    target_link_options(${module} PRIVATE -fno-sanitize=all)
+    target_link_libraries(${module} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
 
 add_library(c11_threads OBJECT c11_threads.c)
 if(WMSTREAM_SANITIZE STREQUAL "thread")

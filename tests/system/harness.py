@@ -69,6 +69,12 @@ def json_lines(content):
     return [json.loads(line) for line in to_bytes(content).split(b"\n")[:-1]]
 
 
+def preloading(name):
+    """The environment that loads a library of tests/faults into a program, sanitized or not."""
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(BUILD / f"tests/lib{name}.so"), "ASAN_OPTIONS": options}
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import os
 import random
 import re
 import select
@@ -12,7 +11,7 @@ import time
 from typing import NamedTuple
 
 from disk import Disk, plant, read_trace
-from harness import BUILD, WMSTREAM, free_port, read_bytes, to_bytes
+from harness import WMSTREAM, free_port, preloading, read_bytes, to_bytes
 from operator_scripts import DECLARATIONS, operator_script, operator_tables, records_of
 from sql_jobs import ScriptJob, files, kafka, table
 
@@ -32,6 +31,7 @@ WHOLE_FILES = {
     "late": "results/late.jsonl.gz",
     "rejected": "results/rejected.jsonl.zst",
 }
+NO_CHECKPOINTS = ("--set", "state.checkpoint_interval=never")
 STATE = {"dir": "kept/state", "checkpoint_interval": "1ms", "retain": 2, "history": "0s", "memory": "64KiB"}
 OUTPUT_SUFFIXES = (".json", ".jsonl", ".parquet", ".gz", ".zst")
 PIECES = 6
@@ -69,9 +69,7 @@ def windowed_job(work, window, source, **settings):
 
 
 def shim_environment(root, trace_path, kind="", at=0):
-    return {
-        "LD_PRELOAD": str(BUILD / "tests/libfault_shim.so"),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    return preloading("fault_shim") | {
         "FAULT_ROOT": str(root),
         "FAULT_TRACE": str(trace_path),
         "FAULT_KIND": kind,
@@ -259,6 +257,17 @@ class HttpStory(Story):
 
         process.wait_until(attempt, "an acknowledgement")
 
+    def post_and_kill(self, key, lines):
+        """A run that leaves one request in the journal, and in no checkpoint."""
+        process = self.start(*NO_CHECKPOINTS)
+        self.post(process, key, lines)
+        process.kill()
+
+    def post_and_drain(self, key, lines):
+        process = self.start("--drain")
+        self.post(process, key, lines)
+        process.stop()
+
     def _post_pieces(self, process, first):
         step, lengths = len(self.lines) // PIECES, []
         for piece in range(first, PIECES):
@@ -267,7 +276,7 @@ class HttpStory(Story):
         return lengths
 
     def run(self):
-        process = self.start("--set", "state.checkpoint_interval=never")
+        process = self.start(*NO_CHECKPOINTS)
         self.acknowledged_at = self._post_pieces(process, 0)
         return process.stop()
 

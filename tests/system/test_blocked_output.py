@@ -49,6 +49,9 @@ def test_a_blocked_job_ends_on_whole_lines_and_the_next_run_writes_the_rest(work
         process.wait_until(lambda reading=reading: is_nearly_full(reading), "the pipe to fill")
     for process in work.processes:
         process.popen.send_signal(signal.SIGTERM)
+    if "TSAN_OPTIONS" in os.environ:  # It runs no handler on a thread that is in open(), so the others are told too.
+        for thread in os.listdir(f"/proc/{unopened.pid}/task"):
+            os.kill(int(thread), signal.SIGTERM)
 
     assert "is not being read" in unopened.wait(1).stderr
     assert "standard output is not being read" in temporary.wait(1).stderr

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import WMSTREAM, json_lines
+from harness import WMSTREAM, json_lines, preloading
 
 TUMBLING = {"type": "tumbling", "size": "10ms"}
 FOLLOW = ("--set", "source.at_end=follow")
@@ -49,6 +49,12 @@ def test_a_signal_checkpoints_and_leaves_windows_open(work, job, signal_number):
     work.append("input.jsonl", events(12))
     assert re.search(r"restored checkpoint \d+: 3 records read", job.run().stderr)
     assert counts(job.rows()) == [(0, 2), (10, 2)]
+
+
+def test_a_thread_that_hears_of_ctrl_c_as_the_process_exits_does_not_abort_it(job):
+    process = job.start(*FOLLOW, env=preloading("late_threads"))
+    process.wait_until(job.rows, "the first window")
+    process.stop(signal.SIGINT)
 
 
 @pytest.mark.parametrize("signal_number", STOP_SIGNALS)

@@ -177,41 +177,31 @@ def test_the_partitions_that_a_checkpoint_counts_survive_one(work, count):
 
 def test_an_acknowledged_request_that_gave_no_line_survives_one(work):
     with open_story(work, "http", "sliding") as story:
-        disk, process = Disk(story.root), story.start("--set", "state.checkpoint_interval=never")
-        story.post(process, "only", [{"ts": 1, "k": 1, "v": 7}])
-        process.kill()
+        disk = Disk(story.root)
+        story.post_and_kill("only", [{"ts": 1, "k": 1, "v": 7}])
         lose_what_was_not_synced(story, disk)
-        process = story.start("--drain")
-        story.post(process, "next", [{"ts": 2, "k": 1, "v": 1}])
-        process.stop()
+        story.post_and_drain("next", [{"ts": 2, "k": 1, "v": 1}])
         assert {row["total"] for row in story.job.rows()} == {8}
 
 
 def test_an_acknowledged_request_that_spans_two_segments_survives_one(work):
     with open_story(work, "http", "sliding") as story:
-        disk, process = Disk(story.root), story.start("--set", "state.checkpoint_interval=never")
-        story.post(process, "only", [{"ts": 1, "k": 1, "v": 1, "pad": " " * (SEGMENT_BYTES // 40)}] * 50)
-        process.kill()
+        disk = Disk(story.root)
+        story.post_and_kill("only", [{"ts": 1, "k": 1, "v": 1, "pad": " " * (SEGMENT_BYTES // 40)}] * 50)
         lose_what_was_not_synced(story, disk)
         assert len(list(story.root.rglob("*.segment"))) == 2
-        process = story.start("--drain")
-        story.post(process, "next", [{"ts": 2, "k": 1, "v": 1}])
-        process.stop()
+        story.post_and_drain("next", [{"ts": 2, "k": 1, "v": 1}])
         assert {row["total"] for row in story.job.rows()} == {51}
 
 
 def test_a_torn_tail_of_the_journal_is_gone_for_good_before_more_is_written(work):
     with open_story(work, "http", "sliding") as story:
-        never = ("--set", "state.checkpoint_interval=never")
-        process = story.start(*never)
-        story.post(process, "first", [{"ts": 1, "k": 1, "v": 7}])
-        process.kill()
+        story.post_and_kill("first", [{"ts": 1, "k": 1, "v": 7}])
         [segment] = story.root.rglob("*.segment")
         whole = segment.read_bytes()
         segment.write_bytes(whole + b"torn" * 100)
-        disk, process = Disk(story.root), story.start(*never)
-        story.post(process, "second", [{"ts": 2, "k": 1, "v": 1}])
-        process.kill()
+        disk = Disk(story.root)
+        story.post_and_kill("second", [{"ts": 2, "k": 1, "v": 1}])
         calls = story.calls()
         appends = (call.name == "write" and call.path == segment and call.offset >= len(whole) for call in calls)
         for call in calls[: list(appends).index(True)]:
@@ -240,9 +230,7 @@ def test_what_a_failed_sync_left_unwritten_survives_one_after_the_restart(work, 
 
 def test_a_savepoint_survives_one_as_soon_as_it_is_made(work):
     with open_story(work, "http", "session") as story:
-        process = story.start("--set", "state.checkpoint_interval=never")
-        story.post(process, "only", [{"ts": 1, "k": 1, "v": 7}])
-        process.kill()
+        story.post_and_kill("only", [{"ts": 1, "k": 1, "v": 7}])
         disk = Disk(story.root)
         story.spawn(WMCTL, "save", story.job.state, story.root / "saved/first").wait()
         lose_what_was_not_synced(story, disk)

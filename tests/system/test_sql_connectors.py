@@ -9,17 +9,13 @@ import urllib.request
 
 import pytest
 
-from harness import BUILD, WMSTREAM, Feeder, LineServer, free_port, json_lines
+from harness import WMSTREAM, Feeder, LineServer, free_port, json_lines, preloading
 from sql_jobs import files, refusal, run, select, table, tree
 
 PAIR = "n INT, s STRING"
 SOURCE = files("t", PAIR, "in.jsonl")
 COPY = "INSERT INTO o SELECT * FROM t;"
-SHIM = {
-    "LD_PRELOAD": str(BUILD / "tests/libfault_shim.so"),
-    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-    "FAULT_TRACE": os.devnull,
-}
+SHIM = preloading("fault_shim") | {"FAULT_TRACE": os.devnull}
 PAUSE = ("--set", "source.at_end=pause")
 
 

@@ -1,6 +1,5 @@
 """The state directory: who may read it, what its volume must do, and input that exists only there."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,7 +7,7 @@ import subprocess
 import pytest
 
 from events import events
-from harness import BUILD, WMSTREAM, json_lines
+from harness import WMSTREAM, json_lines, preloading
 from test_http_source import Server
 
 WINDOW = {"type": "tumbling", "size": "1h"}
@@ -48,11 +47,7 @@ def test_temporary_state_is_closed_too(work):
 
 def test_a_volume_without_hard_links_is_named_as_the_cause(work):
     work.write("input.jsonl", events(0, 3))
-    shim = {
-        "LD_PRELOAD": str(BUILD / "tests/libfault_shim.so"),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        "FAULT_KIND": "linkless",
-    }
+    shim = preloading("fault_shim") | {"FAULT_KIND": "linkless"}
     assert re.search("hard links.*--state", work.job(window=WINDOW).run(env=shim, code=1).stderr)
 
 
