@@ -23,8 +23,7 @@ enum {
 static struct {
     uint32_t selection; /* Counts the calls of zone_select. */
     bool shifted;       /* Not UTC. */
-    bool is_local;
-    char *inherited; /* TZ as the process found it, or NULL. */
+    char *inherited;    /* TZ as the process found it, or NULL. */
 } zone;
 
 /* localtime_r takes a lock, so each thread remembers the answers it has had. */
@@ -86,20 +85,49 @@ bool zone_select(const char *name, struct error *error)
     const char *variable = utc ? "UTC0" : local ? zone.inherited : is_fixed ? fixed.text : name;
     const char *in_force = getenv("TZ");
     bool is_same = in_force && variable ? strcmp(in_force, variable) == 0 : in_force == variable;
-    if (zone.selection && is_same && zone.shifted == !utc && zone.is_local == local)
+    if (zone.selection && is_same && zone.shifted == !utc)
         return true;
     if ((variable ? setenv("TZ", variable, 1) : unsetenv("TZ")) != 0)
         return error_system(error, "selecting the time zone %s", name);
     tzset();
     zone.selection++;
     zone.shifted = !utc;
-    zone.is_local = local;
     return true;
 }
 
-const char *zone_portable_name(void)
+/* A zone file's last line gives its present rules, as TZ would. libc takes no file for UTC. */
+static char *rules_of_file(const char *path)
 {
-    return zone.is_local ? NULL : zone.shifted ? getenv("TZ") : "UTC";
+    FILE *file = fopen(path, "rbe");
+    char *line = NULL, *rules = string_copy("UTC");
+    for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
+        free(rules);
+        rules = slice_to_string((struct slice){line, strcspn(line, "\n")});
+    }
+    if (file)
+        fclose(file);
+    free(line);
+    return rules;
+}
+
+/* A name has the zone's history too. But a host's file that is mounted on a container's /etc/localtime
+ * takes the name of the image's UTC. */
+static char *name_of_file(const char *path)
+{
+    char *target = realpath(path, NULL);
+    const char *tail = target ? strstr(target, "/zoneinfo/") : NULL;
+    char *name =
+        tail && !strstr(tail, "UTC") ? string_copy(tail + strlen("/zoneinfo/")) : rules_of_file(path);
+    free(target);
+    return name;
+}
+
+char *zone_portable_name(void)
+{
+    const char *variable = getenv("TZ");
+    variable = variable ? variable + (variable[0] == ':') : "/etc/localtime";
+    return variable[0] == '/' ? name_of_file(variable)
+                              : string_copy(*variable && zone.shifted ? variable : "UTC");
 }
 
 struct tm zone_break_down(int64_t time_ms)

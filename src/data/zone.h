@@ -16,8 +16,8 @@ int64_t zone_offset_ms(int64_t time_ms);
 
 bool zone_is_utc(void);
 
-/* An IANA name or POSIX's spelling of an offset, for another machine. NULL for "local". */
-const char *zone_portable_name(void);
+/* An IANA name or POSIX's spelling of the rules, for another machine. The caller frees it. */
+char *zone_portable_name(void);
 
 /* The offsets before and after a moment. They are the same where the clocks do not change. */
 struct zone_change {

@@ -187,6 +187,23 @@ def test_a_time_with_no_offset_is_in_the_jobs_zone_and_not_the_servers(work, dat
     assert database.rows("SELECT extract(epoch FROM d) / 3600 FROM t") == [(hour,)] * 2
 
 
+@pytest.mark.parametrize("spelling", ["name", "rules", "link", "copy", "empty", "unset"])
+def test_so_is_one_in_the_local_zone_however_the_system_spells_that(work, database, monkeypatch, spelling):
+    (work / "link").symlink_to("/usr/share/zoneinfo/Europe/Berlin")
+    work.write("copy", work.read("link"))
+    spellings = {"name": "Europe/Berlin", "rules": "CET-1CEST,M3.5.0,M10.5.0/3", "empty": ""}
+    monkeypatch.setenv("TZ", spellings.get(spelling, f":{work / spelling}"))
+    if spelling == "unset":
+        monkeypatch.delenv("TZ")
+    times = ["2025-01-01 00:00:00", "2025-07-01 00:00:00"]
+    database.execute("CREATE TABLE t (d timestamptz)")
+    work.write("input.jsonl", [{"ts": 1, "d": text} for text in times])
+    output = database.section("t", columns=["d"]) | {"url": database.url + "?options=-cTimeZone%3DAsia/Tokyo"}
+    work.job(timezone="local", output=output).run()
+    instants = [(int(work.spawn("date", "-d", text, "+%s").wait().stdout),) for text in times]
+    assert database.rows("SELECT extract(epoch FROM d) FROM t ORDER BY d") == instants
+
+
 def test_views_and_row_security_are_written_without_copy(work, database):
     database.execute(f"""
         CREATE TABLE t (n int); CREATE VIEW v AS SELECT * FROM t WHERE n > 0 WITH CHECK OPTION;

@@ -241,9 +241,11 @@ static bool try_out(struct table_writer *writer, struct buffer *statement, size_
 /* In it the server reads a date, or a job file's time with no offset, for a column of timestamptz. */
 static bool share_zone(struct postgres_session *session, struct error *error)
 {
-    const char *name = zone_portable_name();
-    return !name || postgres_execute(session, "SELECT set_config('TimeZone', $1, false)",
-                                     POSTGRES_TEXTS(slice_of(name)), error);
+    char *name = zone_portable_name();
+    bool ok = postgres_execute(session, "SELECT set_config('TimeZone', $1, false)",
+                               POSTGRES_TEXTS(slice_of(name)), error);
+    free(name);
+    return ok;
 }
 
 bool table_writer_open(struct table_writer *writer, struct postgres_session *session, struct error *error)
