@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import Feeder, free_port
+from harness import Feeder, free_port, json_lines
+from sql_jobs import files, run
 from test_http_source import Server
 
 START_MS = 1767000000000
@@ -204,3 +205,42 @@ def test_bodies_share_a_header_only_until_another_comes(work, interval):
     process.stop()
     assert server.job.rows() == [1, 2, 3, 4, 5, 8, 9]
     assert all("must start with its own" in rejected["reason"] for rejected in server.job.rejected())
+
+
+# How two files start, and whether a row reads the same in both.
+OPENINGS = {
+    "same": ("ts,n,m\n", "ts,n,m\n", True),
+    "letter-case": ("ts,n,m\n", "\ufeffTS,N,M\r\n", True),
+    "other-titles": ("May\n\nts,n,m\n", "June\n\nts,n,m\n", True),
+    "other-order": ("ts,n,m\n", "ts,m,n\n", False),
+    "other-order-below-one-title": ("Sales\n\nts,n,m\n", "Sales\n\nts,m,n\n", False),
+}
+PAUSE = ("--set", "source.at_end=pause")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("name", OPENINGS)
+def test_a_file_that_grows_after_the_next_is_never_read_under_that_ones_header(work, name, encoding):
+    first, second, alike = OPENINGS[name]
+    work.write("in/a.csv", f"{first}{START_MS},1,100\n".encode(encoding))
+    work.write("in/b.csv", f"{second}{START_MS},2,2\n".encode(encoding))
+    job = sum_job(work, "in/*.csv", format={"type": "csv", "encoding": encoding})
+    job.run(*PAUSE)
+    work.write("in/a.csv", f"{first}{START_MS},1,100\n{START_MS},4,400\n".encode(encoding))
+    said = job.run(code=0 if alike else 3).stderr
+    assert totals(job) == [(3, 7)] if alike else "a.csv has grown" in said
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "alike"),
+    [("", "", True), ("n,m\n", "", True), ("m,n\n", "m,n\n", True), ("", "m,n\n", False), ("m,n\n", "n,m\n", False)],
+)
+def test_nor_is_one_of_a_table_whose_files_need_no_header(work, first, second, alike):
+    work.write("in/a.csv", f"{first}1,1\n")
+    work.write("in/b.csv", f"{second}2,2\n")
+    script = files("t", "n INT, m INT", "in", "csv") + "SELECT n, m FROM t"
+    run(work, script, *PAUSE)
+    work.append("in/a.csv", "4,3\n" if first == "m,n\n" else "3,4\n")
+    process = run(work, script, code=0 if alike else 3)
+    assert json_lines(process.stdout) == [{"n": 3, "m": 4}] * alike
+    assert ("a.csv has grown" in process.stderr) != alike

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "connector/file/file_order.h"
+#include "connector/file/header_in_force.h"
 #include "connector/file/rotated_inputs.h"
 #include "connector/source.h"
 #include "os/file.h"
@@ -162,13 +163,11 @@ bool file_discovery_look(struct file_discovery *discovery, struct error *error)
     return ok;
 }
 
-/* CSV has one header in force, which is that of the file read last. */
 static bool check_can_go_back(const struct file_discovery *discovery, const struct extent *extent,
                               const struct file_reader *reader, struct error *error)
 {
-    const struct extent *last = read_plan_last(discovery->plan);
-    if (!discovery->options->framing.has_header || extent == last ||
-        fingerprint_starts(&last->fingerprint, PREFIX_LINE, reader))
+    if (extent == read_plan_last(discovery->plan) ||
+        header_in_force_fits(&discovery->options->framing, &discovery->identity, reader))
         return true;
     return error_set(error, ERROR_STATE,
                      "%s has grown, but the job has since gone on to a file with another header; move what "
