@@ -253,3 +253,10 @@ const struct relation *relation_union(struct binder *binder, const struct relati
     }
     return relation_add(binder, draft);
 }
+
+bool relation_is_one_group(const struct relation *rows)
+{
+    while (rows && rows->kind == RELATION_PROJECT)
+        rows = rows->inputs[0];
+    return rows && rows->kind == RELATION_GROUP && rows->group.keys.count == 0;
+}

@@ -199,7 +199,7 @@ static bool bind_clauses(struct binder *binder, const struct ast_query *query, c
         !bind_order(binder, &scope, query->order, &list, result))
         return false;
     result->rows = relation_project(binder, scope.rows, &list, query->spelling);
-    if (select->is_distinct)
+    if (select->is_distinct && !relation_is_one_group(result->rows))
         result->rows = bind_distinct(binder, result->rows, bind_hinted_time_to_live(binder, select->from),
                                      query->spelling);
     return result->rows;

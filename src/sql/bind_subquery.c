@@ -30,15 +30,6 @@ static const struct expr *last_column(struct binder *binder, const struct sql_sc
     return relation_input(binder, scope->rows, scope->rows->column_count - 1, spelling);
 }
 
-/* Whether it is an aggregate with no keys, under any projections. In a subquery, that gives one row even for
- * an outer row that nothing matches, which a join would lose. */
-static bool is_one_group(const struct relation *rows)
-{
-    while (rows && rows->kind == RELATION_PROJECT)
-        rows = rows->inputs[0];
-    return rows && rows->kind == RELATION_GROUP && rows->group.keys.count == 0;
-}
-
 static bool join_exists(struct binder *binder, struct sql_scope *scope, const struct relation *rows,
                         enum join_type type, struct slice spelling)
 {
@@ -61,7 +52,7 @@ static bool filter_by_existence(struct binder *binder, struct sql_scope *scope, 
                                 enum join_type type)
 {
     const struct relation *rows = bind_query(binder, ast->query, scope);
-    if (!is_one_group(rows))
+    if (!relation_is_one_group(rows))
         return join_exists(binder, scope, rows, type, ast->spelling);
     return (scope->rows = relation_where(binder, scope->rows,
                                          typed_boolean(&binder->typing, type == JOIN_SEMI, ast->spelling)));
@@ -71,7 +62,7 @@ static const struct expr *bind_exists(struct binder *binder, struct sql_scope *s
                                       const struct ast_expr *ast)
 {
     const struct relation *rows = bind_query(binder, ast->query, scope);
-    if (is_one_group(rows))
+    if (relation_is_one_group(rows))
         return typed_boolean(&binder->typing, true, ast->spelling);
     return join_exists(binder, scope, rows, JOIN_MARK, ast->spelling)
                ? last_column(binder, scope, ast->spelling)
@@ -188,7 +179,7 @@ static const struct expr *aggregate_scalar(struct binder *binder, const struct r
 {
     const struct relation *query = *rows;
     const struct expr *value = relation_input(binder, query, 0, spelling);
-    if (is_one_group(query)) {
+    if (relation_is_one_group(query)) {
         for (; (*rows)->kind == RELATION_PROJECT; *rows = (*rows)->inputs[0])
             value = expr_replace_inputs(&binder->typing, value, read_projected, *rows);
         return value;

@@ -100,6 +100,9 @@ bool bind_spend_columns(struct binder *binder, size_t count, struct slice spelli
 struct column *relation_copy_columns(struct binder *binder, const struct relation *rows, size_t extra);
 const struct expr *relation_input(struct binder *binder, const struct relation *rows, size_t column,
                                   struct slice spelling);
+/* Whether it is an aggregate with no keys, under any projections. In a subquery, that gives one row even for
+ * an outer row that nothing matches, which a join would lose. */
+bool relation_is_one_group(const struct relation *rows);
 /* The column that an expression over `rows` makes. Only a bare one keeps its time attribute and windows. */
 struct column relation_column_of(const struct relation *rows, const struct expr *value, const char *name);
 /* The name of the column that it is, or else its spelling. */

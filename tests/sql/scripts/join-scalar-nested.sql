@@ -11,4 +11,6 @@ SELECT 2 AS part, id, (SELECT COALESCE(m, -1) FROM (SELECT MAX(price) AS m FROM 
 UNION ALL
 SELECT 3 AS part, id, (SELECT COUNT(*) FROM bids b WHERE b.item = a.item HAVING COUNT(*) < 100) FROM asks a
 UNION ALL
-SELECT 4 AS part, id, 0 FROM asks a WHERE price - price IN (SELECT COUNT(*) FROM bids b WHERE b.item = a.item);
+SELECT 4 AS part, id, 0 FROM asks a WHERE price - price IN (SELECT COUNT(*) FROM bids b WHERE b.item = a.item)
+UNION ALL
+SELECT 5 AS part, id, (SELECT DISTINCT COUNT(*) FROM bids b WHERE b.item = a.item) FROM asks a;
