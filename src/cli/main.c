@@ -4,6 +4,7 @@
 
 #include "aggregate/aggregate.h"
 #include "cli/infer.h"
+#include "cli/preflight.h"
 #include "cli/run.h"
 #include "os/file.h"
 #include "os/log.h"
@@ -31,8 +32,11 @@ static bool obey_job(struct command *command, struct error *error)
 
 static bool obey(struct command *command, struct error *error)
 {
-    if (command->job)
+    if (command->job) {
         start_log(command);
+        if (!preflight_check_urls(command->job, error))
+            return false;
+    }
     bool ok = command->verb == COMMAND_INFER ? infer_table(command->path, &command->text, error)
                                              : command->verb == COMMAND_PRINT || obey_job(command, error);
     /* A check that finds the state unfit has a report to show why. */

@@ -93,8 +93,21 @@ static bool check_source(const struct source_options *options, const struct deco
     return ok;
 }
 
+static bool is_address(const char *path)
+{
+    return (strstr(path, "://") || strcasestr(path, "password=")) && !path_exists(path);
+}
+
 bool preflight_check_urls(const struct job *job, struct error *error)
 {
+    for (const struct source_settings *source = job->sources; source < job->sources + job->source_count;
+         source++)
+        if (source_traits(source)->has_path && is_address(source->path))
+            return error_usage(
+                error,
+                "the input %s is an address, but a file must be local; give a file's path, pipe a "
+                "download to standard input, or read PostgreSQL or Kafka as a table of a script",
+                source->name);
     for (const struct sink_settings *sink = job->sinks; sink < job->sinks + job->sink_count; sink++)
         if (sink_traits(sink)->has_path && strstr(sink->path, "://") && !path_exists(sink->path) &&
             !output_name_check(job, sink, error))

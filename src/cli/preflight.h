@@ -12,6 +12,6 @@ bool preflight_check(const struct job *job, uv_loop_t *loop, struct buffer *repo
 
 /* For a job that has no state yet: its files must be able to be what their names say. */
 bool preflight_check_names(const struct job *job, struct error *error);
-/* The part of that which holds for a job with state too: a URL in the place of a file. It may have a
- * password, so ask before showing the job. */
+/* For any job: a URL in the place of a file. It may have a password, so ask before the job is shown or
+ * stored. */
 bool preflight_check_urls(const struct job *job, struct error *error);

@@ -272,7 +272,7 @@ bool run_check(const struct command *command, struct buffer *report, struct erro
 {
     const struct job *job = command->job;
     uv_loop_t loop;
-    if (!preflight_check_urls(job, error) || !event_loop_open(&loop, error))
+    if (!event_loop_open(&loop, error))
         return false;
     summary_describe_job(job, report);
     bool ok = state_check(command, report, error) && (has_state(job) || preflight_check_names(job, error)) &&

@@ -79,11 +79,13 @@ def test_a_name_that_would_mislead_is_refused_before_anything_is_made(work, verb
 )
 def test_an_address_that_is_typed_in_the_wrong_place_is_shown_without_its_password(work, address):
     misplaced = [[address], ["run", address], ["run", "job.sql", address], ["infer", address], [*RUN, address]]
+    misplaced += [[*RUN, address, "--follow", "--state", "state"], [*RUN, address, "--print-job"]]
     runs = [work.wmstream(*words, code=None) for words in misplaced] + [work.wmctl("show", address, code=None)]
     for done in runs:
         assert done.returncode != 0
         assert "***" in done.stderr
-        assert "hunter2" not in done.stderr
+        assert "hunter2" not in done.stdout + done.stderr
+    assert not (work / "state").exists()
 
 
 def test_a_url_is_no_state_directory(work):
