@@ -20,16 +20,16 @@ static int report_late(int count)
 }
 
 /* Which of these two libuv calls depends on its version. */
-int epoll_pwait(int epoll, struct epoll_event *events, int capacity, int timeout_ms, const sigset_t *mask)
+int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout, const sigset_t *ss)
 {
     __typeof__(epoll_pwait) *real;
     *(void **)&real = dlsym(RTLD_NEXT, "epoll_pwait");
-    return report_late(real(epoll, events, capacity, timeout_ms, mask));
+    return report_late(real(epfd, events, maxevents, timeout, ss));
 }
 
-int epoll_wait(int epoll, struct epoll_event *events, int capacity, int timeout_ms)
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 {
-    return epoll_pwait(epoll, events, capacity, timeout_ms, NULL);
+    return epoll_pwait(epfd, events, maxevents, timeout, NULL);
 }
 
 static void linger(int status, void *context)
