@@ -8,10 +8,12 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "stories", "kafka_harness", "kafka_servers", "oracle")
 
+from avro_scripts import Scripts  # noqa: E402
 from harness import Workspace  # noqa: E402
 from kafka_harness import MockCluster  # noqa: E402
 from kafka_servers import SETUPS, Servers  # noqa: E402
 from postgres_server import Server  # noqa: E402
+from web_servers import Registry  # noqa: E402
 
 PROCESSES_REPORTED = 3
 
@@ -76,6 +78,17 @@ def mock_cluster():
     cluster = MockCluster()
     yield cluster
     cluster.close()
+
+
+@pytest.fixture
+def registry():
+    with Registry() as server:
+        yield server
+
+
+@pytest.fixture
+def avro(work, mock_cluster, registry):
+    return Scripts(work, mock_cluster, registry)
 
 
 @pytest.hookimpl(trylast=True)

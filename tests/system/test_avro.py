@@ -3,96 +3,19 @@
 import base64
 import datetime as dt
 import json
-import time
-import urllib.request
 from decimal import Decimal
 
 import pytest
 
-from harness import WMSTREAM, free_port, json_lines
-from web_servers import Registry, avro_bytes, framed, make_certificate
+from avro_scripts import record
+from harness import json_lines
+from web_servers import avro_bytes, framed
 
 UTC = dt.timezone.utc
 
 
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
-
-
-def record(name="row", /, **fields):
-    return {"type": "record", "name": name, "fields": [{"name": key, "type": value} for key, value in fields.items()]}
-
-
 def logical(base, name, /, **more):
     return {"type": base, "logicalType": name} | more
-
-
-class Scripts:
-    """Makes topics, and scripts over them."""
-
-    def __init__(self, work, cluster, registry):
-        self.work, self.cluster, self.registry = work, cluster, registry
-
-    def topic(self, *messages):
-        """Each is a value, or a key and a value."""
-        topic = self.cluster.new_topic()
-        self.send(topic, *messages)
-        return topic
-
-    def send(self, topic, *messages):
-        if any(isinstance(message, tuple) for message in messages):
-            for key, value in messages:
-                self.cluster.send(topic, [(0, value)], key=key)
-        else:
-            self.cluster.send(topic, [(0, value) for value in messages])
-
-    def table(self, name, columns, topic, options=None, ends=True):
-        options = {
-            "connector": "kafka",
-            "topic": topic,
-            "properties.bootstrap.servers": self.cluster.address,
-            "scan.startup.mode": "earliest-offset",
-            "scan.bounded.mode": "latest-offset" if ends else None,
-            "format": "avro-confluent",
-            "avro-confluent.url": self.registry.url,
-        } | (options or {})
-        listed = ", ".join(f"'{key}' = '{value}'" for key, value in options.items() if value is not None)
-        return f"CREATE TABLE {name} ({columns}) WITH ({listed});\n"
-
-    def run(self, text, *flags, **options):
-        return self.work.wmstream("run", self.work.write("job.sql", text), *flags, **options)
-
-    def select(self, columns, messages, query="SELECT * FROM t", options=None):
-        table = self.table("t", columns, self.topic(*messages), options)
-        output = self.run(table + query, "--fresh").stdout
-        return [json.loads(line, parse_float=Decimal) for line in output.splitlines()]
-
-    def insert(self, columns, query, options=None, before="", **more):
-        topic = self.cluster.new_topic()
-        process = self.run(
-            f"{before}{self.table('sink', columns, topic, options)}INSERT INTO sink {query}", "--fresh", **more
-        )
-        return topic, process
-
-    def data(self, topic):
-        return [self.registry.datum(message.value()) for message in self.cluster.read(topic)]
-
-    def reasons(self):
-        return [row["reason"] for row in self.work.rows("job.state/rejected.jsonl")]
-
-    def keyed(self, **more):
-        """The options for a key and a value that are both Avro."""
-        options = {"format": None, "avro-confluent.url": None}
-        for part in ("key", "value"):
-            options |= {f"{part}.format": "avro-confluent", f"{part}.avro-confluent.url": self.registry.url}
-        return options | {name.replace("_", "."): value for name, value in more.items()}
-
-
-@pytest.fixture
-def scripts(work, mock_cluster, registry):
-    return Scripts(work, mock_cluster, registry)
 
 
 MOMENT = dt.datetime(2025, 1, 31, 8, 0, 1, 123000, UTC)
@@ -174,37 +97,37 @@ def every_type(nullable):
 
 
 @pytest.mark.parametrize("nullable", range(3))
-def test_every_type_is_read_as_the_library_wrote_it(scripts, registry, nullable):
+def test_every_type_is_read_as_the_library_wrote_it(avro, registry, nullable):
     schema, data, printed, _ = every_type(nullable)
     messages = [registry.message(registry.add(schema, 7), datum) for datum in data]
-    assert scripts.select(COLUMNS, messages) == printed
+    assert avro.select(COLUMNS, messages) == printed
     last = f"c{len(TYPES) - 1}"
-    assert scripts.select(COLUMNS, messages, f"SELECT {last} FROM t") == [{last: row[last]} for row in printed]
+    assert avro.select(COLUMNS, messages, f"SELECT {last} FROM t") == [{last: row[last]} for row in printed]
 
 
 @pytest.mark.parametrize("nullable", range(2))
-def test_every_type_is_written_under_a_given_schema_with_the_librarys_bytes(scripts, registry, nullable):
+def test_every_type_is_written_under_a_given_schema_with_the_librarys_bytes(avro, registry, nullable):
     schema, data, _, _ = every_type(nullable)
     messages = [registry.message(registry.add(schema, 7), datum) for datum in data]
-    source = scripts.table("t", COLUMNS, scripts.topic(*messages))
-    topic, _ = scripts.insert(COLUMNS, "SELECT * FROM t", {"avro-confluent.schema": json.dumps(schema)}, source)
-    assert scripts.data(topic) == [registry.datum(message) for message in messages]
+    source = avro.table("t", COLUMNS, avro.topic(*messages))
+    topic, _ = avro.insert(COLUMNS, "SELECT * FROM t", {"avro-confluent.schema": json.dumps(schema)}, source)
+    assert avro.data(topic) == [registry.datum(message) for message in messages]
     assert registry.subjects[f"{topic}-value"] == [8]
 
 
-def test_every_type_is_written_under_the_schema_that_flink_would_derive(scripts, registry):
+def test_every_type_is_written_under_the_schema_that_flink_would_derive(avro, registry):
     schema, data, printed, _ = every_type(1)
-    source = scripts.table(
-        "t", COLUMNS, scripts.topic(*(registry.message(registry.add(schema, 7), each) for each in data))
+    source = avro.table(
+        "t", COLUMNS, avro.topic(*(registry.message(registry.add(schema, 7), each) for each in data))
     )
-    topic, _ = scripts.insert(COLUMNS, "SELECT * FROM t", before=source)
-    rewritten = [registry.message(8, datum) for datum in scripts.data(topic)]
-    assert scripts.select(COLUMNS, rewritten) == printed
+    topic, _ = avro.insert(COLUMNS, "SELECT * FROM t", before=source)
+    rewritten = [registry.message(8, datum) for datum in avro.data(topic)]
+    assert avro.select(COLUMNS, rewritten) == printed
 
-    topic, _ = scripts.insert(
+    topic, _ = avro.insert(
         "id BIGINT NOT NULL, r ROW<t TIMESTAMP(3)>", "SELECT 1, ROW(TIMESTAMP '2025-01-31 08:00:01.123')"
     )
-    assert scripts.data(topic) == [{"id": 1, "r": {"t": MOMENT}}]
+    assert avro.data(topic) == [{"id": 1, "r": {"t": MOMENT}}]
     space = {"namespace": "org.apache.flink.avro.generated"}
     inner = record("record_r", t=["null", logical("long", "timestamp-millis")]) | space
     expected = record("record", id="long", r=["null", inner]) | space
@@ -217,7 +140,7 @@ def avro_job(work, cluster, registry, topic, **settings):
     return work.job(source=source, format="avro-confluent", **settings)
 
 
-def test_a_job_file_passes_every_type_through_to_json_and_back_to_avro(work, scripts, mock_cluster, registry):
+def test_a_job_file_passes_every_type_through_to_json_and_back_to_avro(work, avro, mock_cluster, registry):
     schema, data, _, untyped = every_type(1)
     for datum in data:
         datum["c6"] = None if datum["c6"] == float("inf") else datum["c6"]
@@ -225,12 +148,12 @@ def test_a_job_file_passes_every_type_through_to_json_and_back_to_avro(work, scr
     topic = mock_cluster.new_topic()
     copy = mock_cluster.endpoint(topic, format="avro-confluent", registry={"url": registry.url, "schema": schema})
     outputs = [{"type": "file", "path": "out.jsonl"}, copy]
-    avro_job(work, mock_cluster, registry, scripts.topic(*messages), time={"type": "arrival"}, output=outputs).run()
+    avro_job(work, mock_cluster, registry, avro.topic(*messages), time={"type": "arrival"}, output=outputs).run()
     assert [json.loads(line, parse_float=Decimal) for line in work.read("out.jsonl").splitlines()] == untyped
-    assert scripts.data(topic) == [registry.datum(message) for message in messages]
+    assert avro.data(topic) == [registry.datum(message) for message in messages]
 
 
-def test_a_job_file_aggregates_by_paths_and_writes_its_results(work, scripts, mock_cluster, registry):
+def test_a_job_file_aggregates_by_paths_and_writes_its_results(work, avro, mock_cluster, registry):
     tags, labels = {"type": "array", "items": "string"}, {"type": "map", "values": "point"}
     number = registry.add(record(ts=logical("long", "timestamp-micros"), at=["null", POINT], tags=tags, labels=labels))
     start = dt.datetime(1970, 1, 1, 0, 0, 1, 500, UTC)  # As a bare number it would pass for seconds.
@@ -245,7 +168,7 @@ def test_a_job_file_aggregates_by_paths_and_writes_its_results(work, scripts, mo
         work,
         mock_cluster,
         registry,
-        scripts.topic(*(registry.message(number, row) for row in rows)),
+        avro.topic(*(registry.message(number, row) for row in rows)),
         time="ts",
         key=[{"tag": "at.tag", "second": "tags[1]"}],
         window="1s",
@@ -254,21 +177,21 @@ def test_a_job_file_aggregates_by_paths_and_writes_its_results(work, scripts, mo
     )
     job.run()
     window = {"window_start": start.replace(microsecond=0), "window_end": start.replace(second=2, microsecond=0)}
-    assert scripts.data(topic) == [
+    assert avro.data(topic) == [
         window | {"tag": None, "second": None, "total": None},
         window | {"tag": "a", "second": "q", "total": 10},
     ]
     assert "it has no field more" in job.change(aggregates={"more": "count()"}).run("--fresh", code=2).stderr
 
 
-def test_a_schema_may_evolve_in_mid_topic(scripts, registry):
+def test_a_schema_may_evolve_in_mid_topic(avro, registry):
     versions = [
         (record(id="int", gone="string"), {"id": 1, "gone": "x"}),
         (record(price="float", id="long", at=POINT), {"price": 0.5, "id": 2**40, "at": {"x": 1, "tag": "a"}}),
         (record(at=record("p", y="long", x="long"), id=["null", "long"]), {"at": {"y": 9, "x": 2}, "id": None}),
     ]
     messages = [registry.message(registry.add(schema), datum) for schema, datum in versions] * 2
-    rows = scripts.select("id BIGINT, price DOUBLE, `at` ROW<x INT, tag STRING>", messages, "SELECT *, `at`.x FROM t")
+    rows = avro.select("id BIGINT, price DOUBLE, `at` ROW<x INT, tag STRING>", messages, "SELECT *, `at`.x FROM t")
     assert rows == 2 * [
         {"id": 1, "price": None, "at": None, "x": None},
         {"id": 2**40, "price": Decimal("0.5"), "at": {"x": 1, "tag": "a"}, "x": 1},
@@ -276,18 +199,18 @@ def test_a_schema_may_evolve_in_mid_topic(scripts, registry):
     ]
 
 
-def test_the_readers_schema_gives_aliases_and_defaults(scripts, registry):
+def test_the_readers_schema_gives_aliases_and_defaults(avro, registry):
     own = record(id="long", unit="bytes", at=POINT)
     own["fields"][0]["aliases"] = ["number"]
     own["fields"][1]["default"] = "ÿ"
     own["fields"][2]["default"] = {"x": 3, "tag": None}
     message = registry.message(registry.add(record(number="int")), {"number": 4})
     columns, options = "id BIGINT, unit BYTES, `at` ROW<x INT, tag STRING>", {"avro-confluent.schema": json.dumps(own)}
-    rows = scripts.select(columns, [message], "SELECT id, unit, `at`.x FROM t", options)
+    rows = avro.select(columns, [message], "SELECT id, unit, `at`.x FROM t", options)
     assert rows == [{"id": 4, "unit": "/w==", "x": 3}]
 
 
-def test_unions_recursion_references_and_blocks_with_sizes(scripts, registry):
+def test_unions_recursion_references_and_blocks_with_sizes(avro, registry):
     registry.add(POINT | {"namespace": "geo"}, subject="geo/point")
     node = record(
         "node", v=["long", "string", "geo.point"], next=["null", "node"], list={"type": "array", "items": "int"}
@@ -298,13 +221,13 @@ def test_unions_recursion_references_and_blocks_with_sizes(scripts, registry):
     messages = [
         framed(number, body) for body in (b"\0\x0e\x02" + last + b"\x03\x04\x02\x04\x02\x06\0", b"\x02\x02a\0\0")
     ]
-    assert scripts.select("v STRING, `next` ROW<v ROW<x INT>>, list ARRAY<INT>", messages) == [
+    assert avro.select("v STRING, `next` ROW<v ROW<x INT>>, list ARRAY<INT>", messages) == [
         {"v": "7", "next": {"v": {"x": 1}}, "list": [1, 2, 3]},
         {"v": "a", "next": None, "list": []},
     ]
 
 
-def test_a_bad_message_is_rejected_with_its_reason(work, scripts, registry):
+def test_a_bad_message_is_rejected_with_its_reason(work, avro, registry):
     good = registry.add(record(n="long", s="string"))
     nothing = {"type": "array", "items": "null"}
     cases = [
@@ -324,7 +247,7 @@ def test_a_bad_message_is_rejected_with_its_reason(work, scripts, registry):
         (framed(999, b"\0"), "the schema registry has no schema with the id 999"),
     ]
     messages = [message for message, _ in cases] + [None, registry.message(good, {"n": 1, "s": "a"})]
-    assert scripts.select("n INT, s STRING", messages) == [{"n": 1, "s": "a"}]
+    assert avro.select("n INT, s STRING", messages) == [{"n": 1, "s": "a"}]
     rejected = work.rows("job.state/rejected.jsonl")
     assert [
         (message, reason) for (message, reason), row in zip(cases, rejected, strict=True) if reason not in row["reason"]
@@ -333,7 +256,7 @@ def test_a_bad_message_is_rejected_with_its_reason(work, scripts, registry):
     assert kept == messages[:-2]
 
 
-def test_keys_are_read_and_written_and_upserts_have_tombstones(scripts, mock_cluster, registry):
+def test_keys_are_read_and_written_and_upserts_have_tombstones(avro, mock_cluster, registry):
     value, key, bare = registry.add(record(n="int")), registry.add(record(id="string")), registry.add('"string"')
     messages = [
         (registry.message(key, {"id": "a"}), registry.message(value, {"n": 1})),
@@ -341,64 +264,64 @@ def test_keys_are_read_and_written_and_upserts_have_tombstones(scripts, mock_clu
         (b"c", registry.message(value, {"n": 3})),
         (registry.message(key, {"id": "a"}), None),
     ]
-    upserts = scripts.keyed(connector="upsert-kafka", scan_startup_mode=None) | {"value.fields-include": "EXCEPT_KEY"}
+    upserts = avro.keyed(connector="upsert-kafka", scan_startup_mode=None) | {"value.fields-include": "EXCEPT_KEY"}
     columns = "id STRING, n INT, PRIMARY KEY (id) NOT ENFORCED"
-    source = scripts.table("t", columns, scripts.topic(*messages), upserts)
-    topic, _ = scripts.insert(columns, "SELECT id, n * 10 FROM t", upserts, source)
+    source = avro.table("t", columns, avro.topic(*messages), upserts)
+    topic, _ = avro.insert(columns, "SELECT id, n * 10 FROM t", upserts, source)
     written = [
         (registry.datum(each.key()), each.value() and registry.datum(each.value())) for each in mock_cluster.read(topic)
     ]
     assert written == [({"id": "a"}, {"n": 10}), ({"id": "b"}, {"n": 20}), ({"id": "a"}, None)]
-    assert [reason.split(",")[0] for reason in scripts.reasons()] == ["the message's key: not Confluent's Avro"]
+    assert [reason.split(",")[0] for reason in avro.reasons()] == ["the message's key: not Confluent's Avro"]
     assert registry.subjects[f"{topic}-key"]
 
 
-def test_an_avro_key_goes_with_a_json_value_and_metadata(scripts, mock_cluster, registry):
-    options = scripts.keyed(key_fields="id", value_format="json") | {"value.avro-confluent.url": None}
+def test_an_avro_key_goes_with_a_json_value_and_metadata(avro, mock_cluster, registry):
+    options = avro.keyed(key_fields="id", value_format="json") | {"value.avro-confluent.url": None}
     options |= {"value.fields-include": "EXCEPT_KEY", "key.avro-confluent.subject": "a b/c"}
     columns = "id INT, n INT, sent TIMESTAMP_LTZ(3) METADATA FROM 'timestamp'"
-    topic, _ = scripts.insert(columns, "SELECT 1, 2, TO_TIMESTAMP_LTZ(5000, 3)", options)
+    topic, _ = avro.insert(columns, "SELECT 1, 2, TO_TIMESTAMP_LTZ(5000, 3)", options)
     [message] = mock_cluster.read(topic)
     assert (registry.datum(message.key()), message.value(), registry.subjects["a b/c"]) == ({"id": 1}, b'{"n":2}', [1])
-    rows = json_lines(scripts.run(scripts.table("t", columns, topic, options) + "SELECT * FROM t", "--fresh").stdout)
+    rows = json_lines(avro.run(avro.table("t", columns, topic, options) + "SELECT * FROM t", "--fresh").stdout)
     assert rows == [{"id": 1, "n": 2, "sent": "1970-01-01 00:00:05Z"}]
 
 
-def test_metadata_goes_with_an_avro_value(scripts):
+def test_metadata_goes_with_an_avro_value(avro):
     columns = "n INT, sent TIMESTAMP_LTZ(3) METADATA FROM 'timestamp', o BIGINT METADATA FROM 'offset' VIRTUAL"
-    topic, _ = scripts.insert(columns, "SELECT 2, TO_TIMESTAMP_LTZ(5000, 3)")
-    rows = json_lines(scripts.run(scripts.table("t", columns, topic) + "SELECT * FROM t", "--fresh").stdout)
+    topic, _ = avro.insert(columns, "SELECT 2, TO_TIMESTAMP_LTZ(5000, 3)")
+    rows = json_lines(avro.run(avro.table("t", columns, topic) + "SELECT * FROM t", "--fresh").stdout)
     assert rows == [{"n": 2, "sent": "1970-01-01 00:00:05Z", "o": 0}]
 
 
-def test_a_row_that_does_not_fit_the_schema_is_rejected(scripts):
+def test_a_row_that_does_not_fit_the_schema_is_rejected(avro):
     schema = record(n="int", suit={"type": "enum", "name": "suit", "symbols": ["CLUBS"]}, note="string")
     schema["fields"][2]["default"] = "none"
     values = "VALUES (1, 'CLUBS'), (2147483648, 'CLUBS'), (CAST(NULL AS BIGINT), 'CLUBS'), (4, 'STARS'), (5, 'CLUBS')"
-    topic, _ = scripts.insert("n BIGINT, suit STRING", values, {"avro-confluent.schema": json.dumps(schema)})
-    assert scripts.data(topic) == [{"n": n, "suit": "CLUBS", "note": "none"} for n in (1, 5)]
-    assert [reason.split("Avro: ")[1] for reason in scripts.reasons()] == [
+    topic, _ = avro.insert("n BIGINT, suit STRING", values, {"avro-confluent.schema": json.dumps(schema)})
+    assert avro.data(topic) == [{"n": n, "suit": "CLUBS", "note": "none"} for n in (1, 5)]
+    assert [reason.split("Avro: ")[1] for reason in avro.reasons()] == [
         "n does not fit the schema's int",
         "n is null or missing, which the schema does not allow",
         "suit does not fit the schema's enum",
     ]
 
 
-def test_a_number_too_large_for_a_float_is_rejected_both_ways(scripts, registry):
+def test_a_number_too_large_for_a_float_is_rejected_both_ways(avro, registry):
     messages = [registry.message(registry.add(record(x="double")), {"x": x}) for x in (1e300, float("inf"), 0.5)]
-    assert scripts.select("x FLOAT", messages) == [{"x": "Infinity"}, {"x": Decimal("0.5")}]
-    assert ["does not fit its column" in reason for reason in scripts.reasons()] == [True]
+    assert avro.select("x FLOAT", messages) == [{"x": "Infinity"}, {"x": Decimal("0.5")}]
+    assert ["does not fit its column" in reason for reason in avro.reasons()] == [True]
     values = "VALUES (1e300), (CAST('Infinity' AS DOUBLE)), (5e-1)"
-    topic, _ = scripts.insert("x DOUBLE", values, {"avro-confluent.schema": json.dumps(record(x="float"))})
-    assert scripts.data(topic) == [{"x": float("inf")}, {"x": 0.5}]
-    assert ["x does not fit the schema's float" in reason for reason in scripts.reasons()] == [True]
+    topic, _ = avro.insert("x DOUBLE", values, {"avro-confluent.schema": json.dumps(record(x="float"))})
+    assert avro.data(topic) == [{"x": float("inf")}, {"x": 0.5}]
+    assert ["x does not fit the schema's float" in reason for reason in avro.reasons()] == [True]
 
 
-def test_a_map_with_a_null_key_is_rejected(scripts):
+def test_a_map_with_a_null_key_is_rejected(avro):
     query = "SELECT MAP[k, 1] FROM (VALUES ('null'), (CAST(NULL AS STRING)), ('')) AS v (k)"
-    topic, _ = scripts.insert("m MAP<STRING, INT>", query)
-    assert scripts.data(topic) == [{"m": {"null": 1}}, {"m": {"": 1}}]
-    assert ["m has a null key" in reason for reason in scripts.reasons()] == [True]
+    topic, _ = avro.insert("m MAP<STRING, INT>", query)
+    assert avro.data(topic) == [{"m": {"null": 1}}, {"m": {"": 1}}]
+    assert ["m has a null key" in reason for reason in avro.reasons()] == [True]
 
 
 @pytest.mark.parametrize(
@@ -414,8 +337,8 @@ def test_a_map_with_a_null_key_is_rejected(scripts):
         ("n INT", {"avro-confluent.ssl.truststore.password": "x"}, "PEM"),
     ],
 )
-def test_a_table_that_cannot_be_written_is_refused(scripts, registry, columns, options, complaint):
-    _, process = scripts.insert(
+def test_a_table_that_cannot_be_written_is_refused(avro, registry, columns, options, complaint):
+    _, process = avro.insert(
         columns, f"SELECT CAST(NULL AS {columns.split('` ' if '`' in columns else ' ', 1)[1]})", options, code=2
     )
     assert complaint in process.stderr
@@ -430,182 +353,10 @@ def test_avro_is_only_for_kafka(work, registry):
     assert "kafka" in work.job(format="avro-confluent").run(code=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("authorization", "option", "secret"),
-    [
-        ("Basic " + base64.b64encode(b"me:hush-hush").decode(), "basic-auth.user-info", "me:hush-hush"),
-        ("Bearer hush-hush", "bearer-auth.token", "hush-hush"),
-    ],
-)
-def test_a_registry_over_https_takes_credentials_that_are_kept_nowhere(
-    work, mock_cluster, authorization, option, secret
-):
-    with Registry(authorization, certificate=make_certificate(work / "ca.pem")) as registry:
-        scripts = Scripts(work, mock_cluster, registry)
-        options = {"avro-confluent.ssl.truststore.location": "ca.pem", f"avro-confluent.{option}": secret}
-        topic, process = scripts.insert("n INT", "VALUES (1)", options)
-        assert scripts.select("n INT", [mock_cluster.read(topic)[0].value()], options=options) == [{"n": 1}]
-        options[f"avro-confluent.{option}"] += "!"
-        refused = scripts.run(scripts.table("t", "n INT", topic, options) + "SELECT * FROM t", "--fresh", code=1)
-    assert "answered 401" in refused.stderr
-    stored = b"".join(path.read_bytes() for path in work.path.glob("job.state*/**/*") if path.is_file())
-    assert stored
-    assert b"hush" not in stored + (process.stderr + refused.stderr).encode()
-
-
-def test_a_server_that_is_no_registry_stops_the_job_and_rejects_nothing(scripts, registry):
-    options = {"avro-confluent.url": registry.url + "/elsewhere"}
-    table = scripts.table("t", "n INT", scripts.topic(framed(1, b"\0")), options)
-    assert "answered 404" in scripts.run(table + "SELECT * FROM t", code=1).stderr
-    assert scripts.reasons() == []
-
-
-def test_an_incompatible_schema_stops_the_job(scripts, registry):
-    registry.script = [(404, {"error_code": 40403}), (409, {"error_code": 409, "message": "incompatible"})]
-    topic, process = scripts.insert("n INT", "VALUES (1)", code=1)
-    assert f"subject {topic}-value" in process.stderr
-    assert "incompatible" in process.stderr
-
-
-def test_the_next_url_is_tried_when_one_is_away(scripts, registry):
-    message = registry.message(registry.add(record(n="int")), {"n": 1})
-    with Registry() as away:
-        away.script = [(503, b"")] * 100
-        assert scripts.select("n INT", [message], options={"avro-confluent.url": f"{away.url},{registry.url}/"}) == [
-            {"n": 1}
-        ]
-
-
-def follow(scripts, topic, *flags):
-    script = scripts.work.write("job.sql", scripts.table("t", "n INT", topic, ends=False) + "SELECT * FROM t")
-    return scripts.work.spawn(WMSTREAM, "run", script, "--output", "out.jsonl", *flags)
-
-
-def test_a_registry_that_is_away_holds_the_job_back_and_says_so(work, scripts, registry):
-    def says_why():
-        try:
-            with urllib.request.urlopen(f"http://127.0.0.1:{port}/status") as answer:
-                return b"cannot use the schema registry at 127.0.0.1" in answer.read()
-        except OSError:
-            return False
-
-    old, new, port = registry.add(record(n="int")), registry.add(record(n="long")), free_port()
-    topic = scripts.topic(registry.message(old, {"n": 1}))
-    process = follow(scripts, topic, "--set", f"http.port={port}")
-    process.wait_until(lambda: work.rows("out.jsonl"))
-    registry.stop()
-    scripts.send(topic, registry.message(new, {"n": 2}), registry.message(old, {"n": 3}))
-    process.wait_until(says_why, poll_s=0.05)
-    process.stop()
-    process = follow(scripts, topic, "--set", f"http.port={port}")
-    process.wait_until(says_why, poll_s=0.05)
-    assert work.rows("out.jsonl") == [{"n": 1}]
-    registry.start()
-    process.wait_until(lambda: len(work.rows("out.jsonl")) == 3)
-    process.wait_until(lambda: not says_why(), poll_s=0.05)
-    process.stop()
-    assert (work.rows("out.jsonl"), scripts.reasons()) == ([{"n": 1}, {"n": 2}, {"n": 3}], [])
-
-
-def test_a_replay_gives_the_same_verdicts_whatever_the_registry_says_by_then(work, scripts, registry):
-    schema = record(n="int")
-    known = registry.add(schema)
-    topic = scripts.topic(framed(5, avro_bytes(schema, {"n": 1})), registry.message(known, {"n": 2}))
-    process = follow(scripts, topic, "--set", "state.checkpoint_interval=never")
-    process.wait_until(lambda: work.rows("out.jsonl") and scripts.reasons())
-    process.kill()
-    del registry.schemas[known]
-    scripts.send(topic, registry.message(registry.add(schema, 5), {"n": 3}))
-    process = follow(scripts, topic)
-    process.wait_until(lambda: len(work.rows("out.jsonl")) > 1)
-    assert "set aside" not in process.stop().stderr
-    assert work.rows("out.jsonl") == [{"n": 2}, {"n": 3}]
-    assert scripts.reasons() == ["the schema registry has no schema with the id 5"]
-
-
-def test_a_script_that_gains_a_column_writes_under_a_new_schema(scripts, registry):
-    number, sink = registry.add(record(n="int", s="string")), scripts.topic()
-    topic = scripts.topic(registry.message(number, {"n": 1, "s": "a"}))
-    source = scripts.table("t", "n INT, s STRING", topic, {"at_end": "pause"}, ends=False)
-    scripts.run(source + scripts.table("sink", "n INT", sink) + "INSERT INTO sink SELECT n FROM t")
-    scripts.send(topic, registry.message(number, {"n": 2, "s": "b"}))
-    scripts.run(source + scripts.table("sink", "s STRING, n INT", sink) + "INSERT INTO sink SELECT s, n FROM t")
-    assert scripts.data(sink) == [{"n": 1}, {"s": "b", "n": 2}]
-
-
-def test_sources_with_different_registries_keep_their_ids_apart(work, scripts, mock_cluster, registry):
-    with Registry() as other:
-        topics = [
-            scripts.topic(registry.message(registry.add(record(ts="long", n="int"), 1), {"ts": 1, "n": 5})),
-            scripts.topic(other.message(other.add(record(n="int", ts="long"), 1), {"ts": 2, "n": 6})),
-        ]
-        sources = [
-            mock_cluster.endpoint(topic, at_end="finish", registry=server.url)
-            for topic, server in zip(topics, (registry, other), strict=True)
-        ]
-        job = work.job(source=sources, format="avro-confluent")
-        job.run()
-    assert sorted(work.rows("out.jsonl"), key=lambda row: row["ts"]) == [{"ts": 1, "n": 5}, {"ts": 2, "n": 6}]
-
-
-def test_a_registry_that_is_added_later_is_refused_without_its_secrets(work, scripts, mock_cluster):
-    source = mock_cluster.endpoint(scripts.topic(b'{"ts": 1}'), at_end="pause")
-    job = work.job(source=source)
-    job.run()
-    source["registry"] = {"url": "http://me:hush@127.0.0.1:1", "token": "hush"}
-    refused = job.change(source=source, format="avro-confluent").run(code=3).stderr
-    assert "source.registry" in refused
-    assert "hush" not in refused
-
-
-@pytest.mark.kafka
-@pytest.mark.parametrize("servers", ["kafka3"], indirect=True)
-def test_fifty_kills_and_restarts_of_both_servers_change_nothing(work, broker, registry, rng):
-    scripts, count, kill_count = Scripts(work, broker, registry), 200, 50
-    topic, broken, unbroken = (broker.new_topic() for _ in range(3))
-
-    def script(name, sink, ends):
-        tables = scripts.table("t", "n BIGINT, s STRING", topic, ends=False) + scripts.table(
-            "sink", "n BIGINT, s STRING", sink
-        )
-        path = work.write(f"{name}.sql", tables + "INSERT INTO sink SELECT n * 2, s FROM t")
-        return (
-            "run",
-            path,
-            "--set",
-            "state.checkpoint_interval=200ms",
-            "--set",
-            f"source.at_end={'finish' if ends else 'follow'}",
-        )
-
-    with broker.reader(broken) as reader:
-        for kill in range(kill_count):
-            # Each time a new schema, with the fields in another order, and an id that the registry lacks.
-            fields = [("n", "long"), ("s", "string"), (f"extra{kill}", ["null", "int"])]
-            number = registry.add(record(**dict(rng.sample(fields, 3))))
-            messages = [registry.message(number, {"n": kill * count + n, "s": str(n)}) for n in range(count)]
-            scripts.send(topic, *messages, framed(9999, b""))
-            before, process = len(reader.poll()), work.spawn(WMSTREAM, *script("broken", broken, False))
-            if kill == kill_count // 2 + 1:
-                registry.stop()
-                broker.restart_one()
-                registry.start()
-            if kill % 2 == 0:  # The others land in the start-up or the replay.
-                process.wait_until(lambda before=before: len(reader.poll()) > before, poll_s=0.01)
-            time.sleep(rng.uniform(0, 0.4))
-            assert process.kill(), process.stderr
-    for name, sink in ("broken", broken), ("unbroken", unbroken):
-        work.wmstream(*script(name, sink, True))
-    assert scripts.data(broken) == scripts.data(unbroken)
-    assert scripts.data(broken) == [{"n": 2 * n, "s": str(n % count)} for n in range(count * kill_count)]
-    assert work.read("broken.state/rejected.jsonl") == work.read("unbroken.state/rejected.jsonl")
-    assert len(work.rows("broken.state/rejected.jsonl")) == kill_count
-
-
-def test_check_names_the_types_that_it_finds(work, scripts, registry):
+def test_check_names_the_types_that_it_finds(work, avro, registry):
     schema = record(price="double", tags={"type": "array", "items": "int"})
-    topic = scripts.topic(framed(registry.add(schema), avro_bytes(schema, {"price": 1.5, "tags": [1]})))
-    script = work.write("job.sql", scripts.table("t", "price DOUBLE, tags ARRAY<INT>", topic) + "SELECT * FROM t")
+    topic = avro.topic(framed(registry.add(schema), avro_bytes(schema, {"price": 1.5, "tags": [1]})))
+    script = work.write("job.sql", avro.table("t", "price DOUBLE, tags ARRAY<INT>", topic) + "SELECT * FROM t")
     report = work.wmstream("check", script).stdout
     assert "field price: floating-point number, such as 1.5" in report
     assert "field tags: array, map or row\n" in report
