@@ -211,6 +211,7 @@ def test_bodies_share_a_header_only_until_another_comes(work, interval):
 OPENINGS = {
     "same": ("ts,n,m\n", "ts,n,m\n", True),
     "letter-case": ("ts,n,m\n", "\ufeffTS,N,M\r\n", True),
+    "line-ends": ("ts,n,m\n", "ts,n,m\r", True),
     "other-titles": ("May\n\nts,n,m\n", "June\n\nts,n,m\n", True),
     "other-order": ("ts,n,m\n", "ts,m,n\n", False),
     "other-order-below-one-title": ("Sales\n\nts,n,m\n", "Sales\n\nts,m,n\n", False),

@@ -1,8 +1,9 @@
 #include "connector/file/header_in_force.h"
 
+#include "framing/line_ends.h"
 #include "framing/transcoder.h"
 
-/* The whole lines of its head, in UTF-8. */
+/* The whole lines of its head, in UTF-8 and ending in LF. */
 static struct slice opening_lines(const struct framing *framing, const struct file_reader *reader,
                                   struct buffer *text)
 {
@@ -10,7 +11,9 @@ static struct slice opening_lines(const struct framing *framing, const struct fi
         encoding_convert(framing->encoding, buffer_slice(&reader->head), text);
     else
         buffer_append_slice(text, buffer_slice(&reader->head));
-    while (text->length > 0 && text->data[text->length - 1] != '\n' && text->data[text->length - 1] != '\r')
+    line_ends_translate(&(struct line_ends){0}, framing, false, true, &(enum framing_state){FRAMING_FRESH},
+                        text);
+    while (text->length > 0 && text->data[text->length - 1] != '\n')
         text->length--;
     return buffer_slice(text);
 }
