@@ -80,7 +80,8 @@ static const struct schema operator_schema = SCHEMA(struct operator_progress, op
 
 #define SINK_MEMBERS                                                                         \
     MEMBER(sink_position, lines), MEMBER(sink_position, file), MEMBER(sink_position, bytes), \
-        MEMBER(sink_position, checksum), MEMBER(sink_position, tail_checksum), MEMBER(sink_position, parts)
+        MEMBER(sink_position, checksum), MEMBER(sink_position, tail_checksum),               \
+        MEMBER(sink_position, ahead_since_ns), MEMBER(sink_position, parts)
 
 static const struct member sink_members[] = {SINK_MEMBERS};
 static const struct schema sink_schema = SCHEMA(struct sink_position, sink_members);

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 
 import pytest
 
@@ -154,6 +155,34 @@ def test_replay_from_an_older_checkpoint_goes_through_several_rotated_files(work
         manifest.write_bytes(b"")
     passing.may_fall_back = True
     assert len(passing.finish()) == 4
+
+
+def checkpoint_in_a_replay(work, stretch):
+    """Leaves a line in each of three files. Each came of the last record in a stretch of the input."""
+    for name in ("logs", "state"):
+        shutil.rmtree(work / name, ignore_errors=True)
+    passing = Passing(work, where=f"n % {stretch} = {stretch - 1}", state=NEVER | {"retain": 1000}).start()
+    passing.feed(3 * stretch)
+    passing.process.kill()
+    for name, line in zip([".2", ".1", ""], work.read("logs/out.jsonl").splitlines(keepends=True), strict=True):
+        work.write(f"logs/out.jsonl{name}", line)
+        time.sleep(0.03)  # Files' times are coarse.
+    passing.job.run("--set", "source.at_end=pause", "--set", "state.checkpoint_interval=1ms", "--set", "batch_rows=1")
+    return passing
+
+
+@pytest.mark.parametrize("written", [0, 1])
+def test_so_does_replay_from_a_checkpoint_that_was_taken_in_a_replay(work, written):
+    for stretch in (1000, 10_000, 100_000, 1_000_000):  # Until one is long enough for a checkpoint to land in.
+        passing = checkpoint_in_a_replay(work, stretch)
+        job, ids = passing.job, passing.job.checkpoint_ids()[1:]
+        landed = (id for id in ids if job.show("--checkpoint", id)["counters"]["read"] // stretch == written)
+        if chosen := next(landed, None):
+            break
+    for later in ids[ids.index(chosen) + 1 :]:
+        (job.state / f"checkpoints/{later:010}.manifest").write_bytes(b"")
+    assert f"restored checkpoint {chosen}:" in job.run(*FINISH).stderr
+    assert [text.count(b"\n") for text in passing.texts().values()] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("running", [True, False])

@@ -12,6 +12,14 @@ static bool file_sink_is_catching_up(const struct sink *sink)
            file->rotated || file->rotated_since_ns != NEVER;
 }
 
+/* A checkpoint in mid-replay is younger than the lines that follow it, and so than their rotated copies. */
+static void file_sink_capture(struct sink *sink)
+{
+    const struct file_sink *file = (const struct file_sink *)sink;
+    bool at_start = sink->position.bytes <= file->header.length;
+    sink->position.ahead_since_ns = at_start && file_sink_is_catching_up(sink) ? file->begun_ns : 0;
+}
+
 static bool roll(struct file_sink *file, struct error *error)
 {
     struct sink_position *position = &file->sink.position;
@@ -115,6 +123,7 @@ const struct sink_kind file_sink_kind = {
     .close = file_sink_close,
     .set_header = file_sink_set_header,
     .write = file_sink_write,
+    .capture = file_sink_capture,
     .sync = file_sink_sync,
     .check_in_place = file_sink_check_in_place,
     .is_catching_up = file_sink_is_catching_up,

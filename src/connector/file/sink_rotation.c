@@ -139,7 +139,7 @@ static struct rotated *find_rotated(const struct file_sink *file, struct slice l
 
 static void expect_rotated(struct file_sink *file, int64_t since_ns)
 {
-    file->rotated_since_ns = since_ns;
+    file->begun_ns = file->rotated_since_ns = since_ns;
     struct rotated *any = find_rotated(file, (struct slice){0});
     if (!any)
         file->rotated_since_ns = NEVER;
@@ -194,6 +194,7 @@ bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_
 bool file_rotation_resume(struct file_sink *file, int64_t position_ms, struct error *error)
 {
     struct sink_position *position = &file->sink.position;
+    int64_t ahead_since_ns = position->ahead_since_ns;
     if (!create_directory(file, error) ||
         !series_locate(&file->settings, *position, false, &file->rotated, &file->digest, error))
         return false;
@@ -206,7 +207,9 @@ bool file_rotation_resume(struct file_sink *file, int64_t position_ms, struct er
     file->rotated = NULL;
     if (!file_sink_enter_file(file, error))
         return false;
-    if (at_start && position_ms > 0)
+    if (at_start && ahead_since_ns > 0)
+        expect_rotated(file, ahead_since_ns);
+    else if (at_start && position_ms > 0)
         expect_rotated(file, (position_ms - FILE_CLOCK_LAG_MS) * 1000000);
     return true;
 }
