@@ -1,6 +1,7 @@
 """SIGTERM ends a job whose output nobody reads."""
 
 import array
+import ctypes
 import fcntl
 import os
 import signal
@@ -10,9 +11,12 @@ import time
 import pytest
 
 from events import events
-from harness import WMSTREAM, json_lines
+from harness import BUILD, WMSTREAM, json_lines, read_bytes
 
 COUNT = 20_000
+# ThreadSanitizer runs no handler on a thread that waits in open() or write(). A test can signal the other threads, but
+# not redirect the alarm that ends a job whose standard error is blocked.
+DEFERS_SIGNALS = b"SANITIZE:STRING=thread" in read_bytes(BUILD / "CMakeCache.txt")
 
 
 def is_nearly_full(pipe):
@@ -21,10 +25,17 @@ def is_nearly_full(pipe):
     return queued[0] > fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) // 2
 
 
+def terminate(process):
+    process.popen.send_signal(signal.SIGTERM)
+    if DEFERS_SIGNALS:
+        for thread in os.listdir(f"/proc/{process.pid}/task"):
+            ctypes.CDLL(None).tgkill(process.pid, int(thread), signal.SIGTERM)
+
+
 def test_a_blocked_job_ends_on_whole_lines_and_the_next_run_writes_the_rest(work):
     """The jobs run side by side, since each waits ten seconds for its reader."""
     blocked = []
-    for kind in ("stdout", "stderr", "fifo"):
+    for kind in ("stdout", "fifo") if DEFERS_SIGNALS else ("stdout", "stderr", "fifo"):
         work.write(f"{kind}/input.jsonl", events(0, COUNT))
         os.mkfifo(work / kind / "pipe")
         reading = os.open(work / kind / "pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -48,10 +59,7 @@ def test_a_blocked_job_ends_on_whole_lines_and_the_next_run_writes_the_rest(work
     for _, process, reading in [*blocked, (None, temporary, unread)]:
         process.wait_until(lambda reading=reading: is_nearly_full(reading), "the pipe to fill")
     for process in work.processes:
-        process.popen.send_signal(signal.SIGTERM)
-    if "TSAN_OPTIONS" in os.environ:  # It runs no handler on a thread that is in open(), so the others are told too.
-        for thread in os.listdir(f"/proc/{unopened.pid}/task"):
-            os.kill(int(thread), signal.SIGTERM)
+        terminate(process)
 
     assert "is not being read" in unopened.wait(1).stderr
     assert "standard output is not being read" in temporary.wait(1).stderr

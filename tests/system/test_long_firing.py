@@ -38,13 +38,19 @@ def await_firing(job, process):
 
 @pytest.mark.parametrize(("signal_number", "code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
 def test_a_job_is_checkpointed_and_stopped_inside_a_firing_and_resumes_to_the_same_bytes(make_job, signal_number, code):
-    unbroken, stopped = make_job("unbroken"), make_job("stopped")
+    unbroken = make_job("unbroken")
     unbroken.run()
 
-    process = stopped.start("--set", "state.checkpoint_interval=1ms", "--set", "threads=2")
-    await_firing(stopped, process)
-    process.stop(signal_number, code)
-    checkpoint = stopped.show()
+    for attempt in range(5):  # On a busy machine the firing can end before a checkpoint does.
+        stopped = make_job(f"stopped-{attempt}")
+        process = stopped.start("--set", "state.checkpoint_interval=1ms", "--set", "threads=2")
+        await_firing(stopped, process)
+        process.stop(signal_number, None)
+        checkpoint = stopped.show()
+        assert process.returncode in (0, code), process.stderr
+        if process.returncode == code and checkpoint["counters"]["results"] < len(unbroken.rows()):
+            break
+    assert process.returncode == code
     assert checkpoint["counters"]["read"] == EVENTS
     assert 0 < checkpoint["counters"]["results"] < len(unbroken.rows())
     assert not checkpoint["finished"]
