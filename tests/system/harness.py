@@ -25,7 +25,7 @@ BUILD = Path(os.environ.get("WMSTREAM_BUILD", ROOT / "build")).resolve()
 WMSTREAM = BUILD / "wmstream"
 WMCTL = BUILD / "wmctl"
 
-# Only a failing test waits this long, so it can afford a loaded machine and a sanitizer.
+# Only a failing test waits this long, so it can afford a loaded machine.
 TIMEOUT_S = int(os.environ.get("WMSTREAM_TIMEOUT", 120))
 
 DEFAULT_JOB = {
