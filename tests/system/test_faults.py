@@ -95,14 +95,15 @@ def test_so_does_one_in_a_script(work, rng, kind):
     strike_once(script_story(work, rng.choice(list(SCRIPTS))), rng.choice(PHASES), kind, rng)
 
 
-@pytest.mark.parametrize("coverage", ["sample", pytest.param("all", marks=pytest.mark.faults)])
-def test_so_does_one_while_upserts_are_read(work, rng, record_property, mock_cluster, coverage):
-    story = upsert_story(work, mock_cluster)
-    if coverage == "all":
-        points = sum(strike_everywhere(story, phase, kind) for phase in PHASES for kind in KINDS)
-        record_property("fault_points", points)
-    else:
-        strike_once(story, rng.choice(PHASES), rng.choice(KINDS), rng)
+def test_so_does_one_while_upserts_are_read(work, rng, mock_cluster):
+    strike_once(upsert_story(work, mock_cluster), rng.choice(PHASES), rng.choice(KINDS), rng)
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("phase", PHASES)
+def test_so_does_each_while_upserts_are_read(work, record_property, mock_cluster, phase, kind):
+    record_property("fault_points", strike_everywhere(upsert_story(work, mock_cluster), phase, kind))
 
 
 @pytest.mark.faults
