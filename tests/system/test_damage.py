@@ -3,6 +3,7 @@
 import pytest
 
 from disk import Disk, plant
+from harness import read_bytes
 from stories import WINDOWS, make_lines, open_story
 
 
@@ -49,7 +50,7 @@ class Paused:
         """What a followed file gives is journalled."""
         last_line = self.work.read("disk/input.jsonl")[-60:]
         process = self.job.start("--set", "source.at_end=follow")
-        process.wait_until(lambda: any(last_line in path.read_bytes() for path in self.job.state.glob("journal/*")))
+        process.wait_until(lambda: any(last_line in read_bytes(path) for path in self.job.state.glob("journal/*")))
         process.stop()
 
     def check(self, path):
