@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, WMSTREAM, GrowthWatcher, free_port, json_lines
+from harness import ROOT, WMSTREAM, GrowthWatcher, free_port, json_lines, read_bytes
 
 CLICKS = """\
 Event{user='ming', url='site.example/1', timestamp=1970-01-01 08:00:01.2}
@@ -31,7 +31,7 @@ def examples(work):
 
 
 def journalled(state):
-    return b"".join(path.read_bytes() for path in sorted(state.glob("journal/*")))
+    return b"".join(read_bytes(path) for path in sorted(state.glob("journal/*")))
 
 
 class Keyboard:

@@ -8,7 +8,7 @@ import sqlite3
 
 import pytest
 
-from harness import WMSTREAM
+from harness import WMSTREAM, read_bytes
 from sql_jobs import files, refusal, run, select, table
 from sql_tables import table_difference
 
@@ -283,7 +283,7 @@ def test_a_drain_does_not_leave_a_lookup_table_half_loaded(work):
     work.write("job.sql", "SET 'state.memory' = '1MiB';" + EVENTS + NAMES + LOOKUP)
     job = work.spawn(WMSTREAM, "run", "job.sql", "--follow", "--drain", "--output", "out.jsonl")
     journal = work / "job.state/journal"
-    job.wait_until(lambda: any(b"name 59000" in path.read_bytes() for path in journal.glob("*")), poll_s=0.001)
+    job.wait_until(lambda: any(b"name 59000" in read_bytes(path) for path in journal.glob("*")), poll_s=0.001)
     job.stop()
     assert work.rows("out.jsonl") == [{"id": 0, "name": "name 1"}]
 
