@@ -138,10 +138,16 @@ class Process:
         self.popen.send_signal(signal_number)
         return self.wait(code)
 
+    def freeze(self):
+        """Returns once every thread has stopped. While the main one waits for the disk, SIGSTOP stops none."""
+        if self.running:
+            os.kill(self.pid, signal.SIGSTOP)
+            os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
     @contextlib.contextmanager
     def frozen(self):
-        """Holds it with SIGSTOP for as long as a `with` block lasts."""
-        self.popen.send_signal(signal.SIGSTOP)
+        """Holds it for as long as a `with` block lasts."""
+        self.freeze()
         try:
             yield
         finally:

@@ -437,7 +437,7 @@ def test_a_newer_writer_fences_an_older_one_that_is_frozen_in_a_transaction(work
     with database.transaction("LOCK t"):
         send(old_port, 2)
         old.wait_until(lambda: database.count("pg_locks WHERE NOT granted"), "a transaction", poll_s=0.05)
-        old.popen.send_signal(signal.SIGSTOP)
+        old.freeze()
     new = new_job.start()
     send(new_port, 3)
     new.wait_until(lambda: database.count("t") == 2, "the newer one's row", poll_s=0.05)
