@@ -224,6 +224,17 @@ int64_t source_written_ms(const struct source *source, const struct chunk *chunk
     return source->kind->written_ms ? source->kind->written_ms(source, chunk) : chunk->arrival_ms;
 }
 
+void source_keep_layout(struct source *source, const struct chunk *end, struct slice layout, bool is_final)
+{
+    if (source->kind->keep_layout)
+        source->kind->keep_layout(source, end, layout, is_final);
+}
+
+struct slice source_earlier_layout(const struct source *source, const struct chunk *chunk)
+{
+    return source->kind->earlier_layout ? source->kind->earlier_layout(source, chunk) : (struct slice){0};
+}
+
 uint64_t source_backlog(const struct source *source, size_t partition)
 {
     return source->kind->backlog ? source->kind->backlog(source, partition) : 0;

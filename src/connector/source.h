@@ -109,6 +109,12 @@ const char *source_trouble(const struct source *source);
  * modification time as that was first seen. A file may have grown since. */
 int64_t source_written_ms(const struct source *source, const struct chunk *chunk);
 
+/* Gives a source of files some bytes to keep with the file that the chunk ends: first a guess, and then the
+ * final ones. It gives them back for the chunk that next goes on with that file, and nothing for any other.
+ */
+void source_keep_layout(struct source *source, const struct chunk *end, struct slice layout, bool is_final);
+struct slice source_earlier_layout(const struct source *source, const struct chunk *chunk);
+
 /* The bytes or messages known to lie beyond what has been read; 0 if unknown. */
 uint64_t source_backlog(const struct source *source, size_t partition);
 

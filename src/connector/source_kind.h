@@ -45,6 +45,8 @@ struct source_kind {
     void (*committed)(struct source *source, const struct position *positions, size_t count);
     uint64_t (*backlog)(const struct source *source, size_t partition);
     int64_t (*written_ms)(const struct source *source, const struct chunk *chunk);
+    void (*keep_layout)(struct source *source, const struct chunk *end, struct slice layout, bool is_final);
+    struct slice (*earlier_layout)(const struct source *source, const struct chunk *chunk);
 };
 
 static inline void source_wake(const struct source *source)

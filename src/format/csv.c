@@ -189,6 +189,5 @@ const struct format_kind csv_format = {
     .members = cells_to_members,
     .find_header = csv_find_header,
     .adopt_header = csv_header_adopt,
-    .compare_headers = csv_header_compare,
     .review = csv_header_review,
 };

@@ -260,19 +260,6 @@ static bool are_alike(const struct decoder *decoder, struct csv_header a, struct
     return alike;
 }
 
-enum header_match csv_header_compare(const struct decoder *decoder, struct slice a, struct slice b)
-{
-    struct arena arena = {0};
-    struct csv_header of_a = csv_header_of(slice_of("")), of_b = of_a;
-    take_preamble(decoder, &of_a, a, &arena);
-    take_preamble(decoder, &of_b, b, &arena);
-    enum header_match match = !of_a.settled || !of_b.settled           ? HEADERS_UNKNOWN
-                              : are_alike(decoder, of_a, of_b, &arena) ? HEADERS_ALIKE
-                                                                       : HEADERS_DIFFER;
-    arena_free(&arena);
-    return match;
-}
-
 void csv_header_adopt(const struct decoder *decoder, struct slice row, struct batch *batch)
 {
     struct arena arena = {0};

@@ -82,8 +82,6 @@ struct framing decoder_framing(const struct decoder *decoder)
         .is_wide = decoder->is_wide,
         .value_schemas = decoder->kind == &avro_format ? avro_schemas_book(decoder->plan) : NULL,
         .key_schemas = avro_schemas_book(decoder->key_schemas),
-        .compare_headers = decoder->kind->compare_headers,
-        .decoder = decoder,
     };
 }
 

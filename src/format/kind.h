@@ -74,8 +74,6 @@ struct format_kind {
      * another, and moves `*start` to it. The second puts that in the batch's context. */
     bool (*find_header)(struct reader *reader, size_t *start, size_t end);
     void (*adopt_header)(const struct decoder *decoder, struct slice row, struct batch *batch);
-    /* Optional. As in struct framing. */
-    enum header_match (*compare_headers)(const struct decoder *decoder, struct slice a, struct slice b);
 
     /* Optional, for the survey. Appends what the context says of the input's layout, and returns
      * false, with an ERROR_USAGE, if that does not fit the job. */

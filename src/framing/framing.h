@@ -14,14 +14,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define USUAL_DELIMITERS ",;\t"
 
-struct decoder;
 struct schema_book;
-
-enum header_match {
-    HEADERS_UNKNOWN,
-    HEADERS_ALIKE, /* A row reads the same under either. */
-    HEADERS_DIFFER,
-};
 
 struct framing {
     bool quoted;     /* CSV. */
@@ -35,9 +28,6 @@ struct framing {
     bool is_wide;           /* That has NULs within characters, as UTF-16 has. */
     /* For the parts of a message that name their schemas, or NULL. The source fills them. */
     struct schema_book *value_schemas, *key_schemas;
-    /* Of two files, given the lines that each starts with. NULL unless it is CSV. */
-    enum header_match (*compare_headers)(const struct decoder *decoder, struct slice a, struct slice b);
-    const struct decoder *decoder;
 };
 
 /* How far a search for the first record's end has got. Zeroed, it has not begun. */

@@ -207,41 +207,89 @@ def test_bodies_share_a_header_only_until_another_comes(work, interval):
     assert all("must start with its own" in rejected["reason"] for rejected in server.job.rejected())
 
 
-# How two files start, and whether a row reads the same in both.
+# How two files start, and a row with an n of 4 for the first.
 OPENINGS = {
-    "same": ("ts,n,m\n", "ts,n,m\n", True),
-    "letter-case": ("ts,n,m\n", "\ufeffTS,N,M\r\n", True),
-    "line-ends": ("ts,n,m\n", "ts,n,m\r", True),
-    "other-titles": ("May\n\nts,n,m\n", "June\n\nts,n,m\n", True),
-    "other-order": ("ts,n,m\n", "ts,m,n\n", False),
-    "other-order-below-one-title": ("Sales\n\nts,n,m\n", "Sales\n\nts,m,n\n", False),
+    "same": ("ts,n,m\n", "ts,n,m\n", "@,4,400\n"),
+    "other-order": ("ts,n,m\n", "ts,m,n\n", "@,4,400\n"),
+    "other-delimiter": ("ts;m;n\n", "ts,n,m\n", "@;400;4\n"),
+    "below-one-title": ("Sales\n\nts,n,m\n", "Sales\n\nts,m,n\n", "@,4,400\n"),
+    "later-header-in-the-first": ("ts,n,m\nts,m,n\n", "ts,n,m\n", "@,400,4\n"),
+    "later-header-in-the-second": ("ts,n,m\n", "ts,n,m\nts,m,n\n", "@,4,400\n"),
+    "header-yet-to-come": ("Sales\n", "ts,n,m\n", "ts,m,n\n@,400,4\n"),
+    "second-is-only-a-title": ("ts,m,n\n", "Sales\n", "@,400,4\n"),
 }
 PAUSE = ("--set", "source.at_end=pause")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(("encoding", "second_stays"), [("utf-8", True), ("utf-8", False), ("utf-16", True)])
 @pytest.mark.parametrize("name", OPENINGS)
-def test_a_file_that_grows_after_the_next_is_never_read_under_that_ones_header(work, name, encoding):
-    first, second, alike = OPENINGS[name]
-    work.write("in/a.csv", f"{first}{START_MS},1,100\n".encode(encoding))
-    work.write("in/b.csv", f"{second}{START_MS},2,2\n".encode(encoding))
+def test_a_file_that_grows_after_the_next_is_read_under_its_own_header(work, name, encoding, second_stays):
+    first, second, more = OPENINGS[name]
+    work.write("in/a.csv", first.encode(encoding))
+    work.write("in/b.csv", second.encode(encoding))
     job = sum_job(work, "in/*.csv", format={"type": "csv", "encoding": encoding})
-    job.run(*PAUSE)
-    work.write("in/a.csv", f"{first}{START_MS},1,100\n{START_MS},4,400\n".encode(encoding))
-    said = job.run(code=0 if alike else 3).stderr
-    assert totals(job) == [(3, 7)] if alike else "a.csv has grown" in said
+    work.write("in/0.csv", FIRST.encode(encoding))
+    job.change(source={"type": "file", "path": "in/*.csv", "order": "name"}).run(*PAUSE)
+    if not second_stays:
+        (work / "in/b.csv").unlink()
+    work.write("in/a.csv", (first + more.replace("@", str(START_MS))).encode(encoding))
+    job.run()
+    assert totals(job) == [(2, 5)] and not job.rejected()
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "alike"),
-    [("", "", True), ("n,m\n", "", True), ("m,n\n", "m,n\n", True), ("", "m,n\n", False), ("m,n\n", "n,m\n", False)],
-)
-def test_nor_is_one_of_a_table_whose_files_need_no_header(work, first, second, alike):
+@pytest.mark.parametrize("second_stays", [True, False])
+@pytest.mark.parametrize(("first", "second"), [("", ""), ("n,m\n", ""), ("", "m,n\n"), ("m,n\n", ""), ("m,n\n", "n,m\n")])
+def test_so_is_one_of_a_table_whose_files_need_no_header(work, first, second, second_stays):
     work.write("in/a.csv", f"{first}1,1\n")
     work.write("in/b.csv", f"{second}2,2\n")
     script = files("t", "n INT, m INT", "in", "csv") + "SELECT n, m FROM t"
     run(work, script, *PAUSE)
+    if not second_stays:
+        (work / "in/b.csv").unlink()
     work.append("in/a.csv", "4,3\n" if first == "m,n\n" else "3,4\n")
-    process = run(work, script, code=0 if alike else 3)
-    assert json_lines(process.stdout) == [{"n": 3, "m": 4}] * alike
-    assert ("a.csv has grown" in process.stderr) != alike
+    assert json_lines(run(work, script).stdout) == [{"n": 3, "m": 4}]
+
+
+def test_it_keeps_its_decimal_mark_too(work):
+    work.write("in/a.csv", f"ts;n\n{START_MS};0,5\n")
+    work.write("in/b.csv", f"ts;n\n{START_MS};0.25\n")
+    job = sum_job(work, "in/*.csv")
+    job.run(*PAUSE)
+    work.append("in/a.csv", f"{START_MS};1,125\n")
+    work.append("in/b.csv", f"{START_MS};1,125\n")
+    job.run()
+    assert totals(job) == [(4, 0.5 + 0.25 + 1.125 + 1125)]
+
+
+class GrowingFile:
+    """Now and then it goes on under a new header."""
+
+    def __init__(self, work, name, rng):
+        self.work, self.name, self.rng, self.columns = work, name, rng, None
+
+    def add(self, numbers):
+        lines = []
+        for number in numbers:
+            if not self.columns or self.rng.random() < 0.01:
+                self.columns = self.rng.sample(["ts", "n", "m"], 3)
+                lines.append(",".join(self.columns))
+            cells = {"ts": "2025-12-29T09:20:00Z", "n": str(number), "m": "-1"}
+            lines.append(",".join(cells[name] for name in self.columns))
+        self.work.append(self.name, lines)
+
+
+@pytest.mark.parametrize("interval", ["1ms", "never"])
+@pytest.mark.parametrize("at_end", ["pause", "follow"])
+def test_files_grow_side_by_side_under_their_own_headers_through_kills(work, rng, at_end, interval):
+    growing = [GrowingFile(work, f"in/{name}.csv", rng) for name in "abcd"]
+    source = {"type": "file", "path": "in/*.csv", "at_end": at_end, "settle": "10ms"}
+    job = work.job(source=source, format="csv", time={"field": "ts"}, state=SMALL_CHUNKS | {"checkpoint_interval": interval})
+    count = 0
+    for _ in range(6):
+        for file in rng.sample(growing, 3):
+            file.add(range(count, count := count + rng.randrange(1, 600)))
+        process, wanted = job.start(), rng.randrange(count // 2, count + 1)
+        process.wait_until(lambda wanted=wanted: len(job.rows()) >= wanted, "some of the rows")
+        process.kill()
+    job.run("--set", "source.at_end=finish")
+    assert sorted(int(row["n"]) for row in job.rows()) == list(range(count))

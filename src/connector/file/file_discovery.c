@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "connector/file/file_order.h"
-#include "connector/file/header_in_force.h"
 #include "connector/file/rotated_inputs.h"
 #include "connector/source.h"
 #include "os/file.h"
@@ -163,18 +162,20 @@ bool file_discovery_look(struct file_discovery *discovery, struct error *error)
     return ok;
 }
 
+/* With no layout of its own, it would be read under that of the file read last. */
 static bool check_can_go_back(const struct file_discovery *discovery, const struct extent *extent,
                               const struct file_reader *reader, struct error *error)
 {
-    if (extent == read_plan_last(discovery->plan) ||
-        header_in_force_fits(&discovery->options->framing, &discovery->identity, reader))
+    const struct extent *last = read_plan_last(discovery->plan);
+    if (!extent->predates_layouts || !discovery->options->framing.has_header || extent == last ||
+        fingerprint_starts(&last->fingerprint, PREFIX_LINE, reader))
         return true;
-    return error_set(error, ERROR_STATE,
-                     "%s has grown, but the job has since gone on to a file with another header; move what "
-                     "follows its first %" PRIu64
-                     " bytes to a new file, under its own header. Files that grow "
-                     "side by side under different headers need a source each",
-                     reader->path, extent->to);
+    return error_set(
+        error, ERROR_STATE,
+        "%s has grown, but release 0.1.0 kept no header for it, and the job has since gone on to a "
+        "file with another; move what follows its first %" PRIu64
+        " bytes to a new file, under its own header",
+        reader->path, extent->to);
 }
 
 /* A partial copy stands for its extent only where nothing better does. */
@@ -340,6 +341,7 @@ struct extent *file_discovery_begin(struct file_discovery *discovery, const stru
     };
     if (unread->follows) {
         extent.from = extent.to = unread->follows->to;
+        extent.follows = unread->follows->part;
         unread->follows->continued = true;
         read_plan_touch(discovery->plan, unread->follows);
     }

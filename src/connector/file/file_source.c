@@ -9,8 +9,8 @@
 struct file_source {
     struct source source;
     struct file_cursor cursor;
-    struct wakeup *wakeup; /* Only under `follow`. */
-    uint64_t committed_part;
+    struct wakeup *wakeup;       /* Only under `follow`. */
+    uint64_t oldest_needed_part; /* By a replay, or by rows that have yet to be ruled on. */
 };
 
 static struct file_cursor *cursor_of(struct source *source)
@@ -59,8 +59,7 @@ static bool file_read(struct source *source, size_t partition, enum read_status 
     *status = !waits ? READ_CHUNK : !source->live ? READ_END : seen_all ? READ_EMPTY : READ_UNAVAILABLE;
     read_plan_note(&cursor->plan, note);
     if (waits)
-        file_discovery_forget(&cursor->discovery,
-                              source->options.temporary ? cursor->position.part : file->committed_part);
+        file_discovery_forget(&cursor->discovery, file->oldest_needed_part);
     if (waits && source->live)
         wakeup_after(file->wakeup, FILE_POLL_MS - (clock_steady_ms() - cursor->looked_ms) % FILE_POLL_MS);
     source->trouble = read_plan_last(&cursor->plan) || cursor->discovery.saw_named ? NULL : "no file yet";
@@ -200,7 +199,7 @@ static bool file_find_unread(struct source *source, const struct position *posit
 
 static void file_committed(struct source *source, const struct position *positions, size_t count)
 {
-    ((struct file_source *)source)->committed_part = only_position(positions, count).part;
+    ((struct file_source *)source)->oldest_needed_part = only_position(positions, count).part;
 }
 
 static uint64_t file_backlog(const struct source *source, size_t partition)
@@ -219,6 +218,19 @@ static int64_t file_written_ms(const struct source *source, const struct chunk *
     return extent ? extent->written_ms : chunk->arrival_ms;
 }
 
+static void file_keep_layout(struct source *source, const struct chunk *end, struct slice layout,
+                             bool is_final)
+{
+    read_plan_keep_layout(&cursor_of(source)->plan, end->start.part, layout);
+    if (is_final && source->options.temporary)
+        ((struct file_source *)source)->oldest_needed_part = end->start.part;
+}
+
+static struct slice file_earlier_layout(const struct source *source, const struct chunk *chunk)
+{
+    return read_plan_earlier_layout(&((const struct file_source *)source)->cursor.plan, chunk->start);
+}
+
 const struct source_kind file_source_kind = {
     .size = sizeof(struct file_source),
     .create = file_create,
@@ -233,4 +245,6 @@ const struct source_kind file_source_kind = {
     .committed = file_committed,
     .backlog = file_backlog,
     .written_ms = file_written_ms,
+    .keep_layout = file_keep_layout,
+    .earlier_layout = file_earlier_layout,
 };

@@ -6,6 +6,7 @@
 
 enum {
     EXTENT_FIELDS = 11 + 2 * PREFIX_COUNT, /* That every extent has. */
+    LATER_FIELDS = 4,                      /* At its end, of which one that predates layouts has up to two. */
 };
 
 /* The index of the first extent whose part is not lower. */
@@ -40,6 +41,7 @@ static void extent_free(struct extent *extent)
     free(extent->name);
     free(extent->target);
     free(extent->path);
+    buffer_free(&extent->layout);
 }
 
 struct extent *read_plan_add(struct read_plan *plan, struct extent extent)
@@ -69,23 +71,28 @@ void read_plan_touch(struct read_plan *plan, struct extent *extent)
     plan->touched_parts[plan->touched_count++] = extent->part;
 }
 
-static bool is_forgettable(const struct extent *extent, uint64_t part)
+/* An extent that is still to be read needs the layout of the one that it follows. */
+static uint64_t oldest_followed(const struct read_plan *plan, uint64_t part)
 {
-    return extent->continued ? extent->part < part
-                             : extent->missed_at && extent->missed_at + ABSENT_PARTS < part;
+    uint64_t oldest = part;
+    for (size_t i = place_of(plan, part); i < plan->count; i++)
+        if (plan->extents[i].follows && plan->extents[i].follows < oldest)
+            oldest = plan->extents[i].follows;
+    return oldest;
 }
 
 void read_plan_forget(struct read_plan *plan, uint64_t part)
 {
     assert(!plan->unnoted);
     const struct extent *last = read_plan_last(plan);
-    uint64_t last_part = last ? last->part : 0;
+    uint64_t last_part = last ? last->part : 0, oldest = oldest_followed(plan, part);
     size_t kept = 0;
     for (size_t i = 0; i < plan->count; i++) {
         struct extent *extent = &plan->extents[i];
         if (extent->present || !extent->missed_at)
             extent->missed_at = extent->present ? 0 : last_part;
-        if (is_forgettable(extent, part))
+        if (extent->continued ? extent->part < oldest
+                              : extent->missed_at && extent->missed_at + ABSENT_PARTS < part)
             extent_free(extent);
         else
             plan->extents[kept++] = *extent;
@@ -93,9 +100,43 @@ void read_plan_forget(struct read_plan *plan, uint64_t part)
     plan->count = kept;
 }
 
-static void pack_extent(struct buffer *out, const struct extent *extent)
+static struct extent *find_part(const struct read_plan *plan, uint64_t part)
 {
-    msgpack_pack_array(out, EXTENT_FIELDS + (extent->target != NULL) + 1 + (extent->missed_at != 0));
+    struct extent *extent = read_plan_at(plan, (struct position){.part = part});
+    return extent && extent->part == part ? extent : NULL;
+}
+
+void read_plan_keep_layout(struct read_plan *plan, uint64_t part, struct slice layout)
+{
+    struct extent *extent = find_part(plan, part);
+    if (!extent)
+        return;
+    buffer_assign(&extent->layout, layout);
+    extent->predates_layouts = false;
+}
+
+struct slice read_plan_earlier_layout(const struct read_plan *plan, struct position position)
+{
+    const struct extent *extent = find_part(plan, position.part);
+    const struct extent *earlier =
+        extent && extent->from == position.offset ? find_part(plan, extent->follows) : NULL;
+    return earlier ? buffer_slice(&earlier->layout) : (struct slice){0};
+}
+
+/* Most files have the layout of the one before, for which nil stands. */
+static void pack_layout(struct buffer *out, struct slice layout, struct slice *previous)
+{
+    if (slice_equal(layout, *previous))
+        msgpack_pack_nil(out);
+    else
+        pack_binary(out, layout);
+    *previous = layout;
+}
+
+static void pack_extent(struct buffer *out, const struct extent *extent, struct slice *previous_layout)
+{
+    size_t later_fields = extent->predates_layouts ? 2 : LATER_FIELDS;
+    msgpack_pack_array(out, EXTENT_FIELDS + (extent->target != NULL) + later_fields);
     msgpack_pack_uint64(out, extent->part);
     pack_binary(out, slice_of(extent->name));
     msgpack_pack_uint64(out, extent->from);
@@ -114,11 +155,14 @@ static void pack_extent(struct buffer *out, const struct extent *extent)
     if (extent->target)
         pack_binary(out, slice_of(extent->target));
     msgpack_pack_int64(out, extent->written_ms);
-    if (extent->missed_at)
-        msgpack_pack_uint64(out, extent->missed_at);
+    msgpack_pack_uint64(out, extent->missed_at);
+    if (extent->predates_layouts)
+        return;
+    msgpack_pack_uint64(out, extent->follows);
+    pack_layout(out, buffer_slice(&extent->layout), previous_layout);
 }
 
-static struct extent unpack_extent(struct unpacker *in)
+static struct extent unpack_extent(struct unpacker *in, struct slice *previous_layout)
 {
     struct extent extent = {0};
     size_t fields = unpack_array(in);
@@ -143,8 +187,14 @@ static struct extent unpack_extent(struct unpacker *in)
     fields -= has_target;
     extent.written_ms = fields > EXTENT_FIELDS ? unpack_signed(in) : 0;
     extent.missed_at = fields > EXTENT_FIELDS + 1 ? unpack_unsigned(in) : 0;
-    if (fields < EXTENT_FIELDS || fields > EXTENT_FIELDS + 2 || state > EXTENT_TRUNCATED ||
-        extent.from > extent.to)
+    extent.predates_layouts = fields != EXTENT_FIELDS + LATER_FIELDS;
+    if (!extent.predates_layouts) {
+        extent.follows = unpack_unsigned(in);
+        *previous_layout = unpack_nil(in) ? *previous_layout : unpack_bytes(in);
+        buffer_assign(&extent.layout, *previous_layout);
+    }
+    if (fields < EXTENT_FIELDS || (extent.predates_layouts && fields > EXTENT_FIELDS + 2) ||
+        state > EXTENT_TRUNCATED || extent.from > extent.to)
         unpack_fail(in);
     return extent;
 }
@@ -159,13 +209,14 @@ static void pack_start(struct buffer *out, const struct read_plan *plan, size_t 
 void read_plan_save(const struct read_plan *plan, struct buffer *saved)
 {
     pack_start(saved, plan, plan->count);
+    struct slice layout = {0};
     for (size_t i = 0; i < plan->count; i++)
-        pack_extent(saved, &plan->extents[i]);
+        pack_extent(saved, &plan->extents[i], &layout);
 }
 
-static void note_extent(struct buffer *note, struct extent *extent)
+static void note_extent(struct buffer *note, struct extent *extent, struct slice *previous_layout)
 {
-    pack_extent(note, extent);
+    pack_extent(note, extent, previous_layout);
     extent->unnoted = false;
 }
 
@@ -174,10 +225,11 @@ void read_plan_note(struct read_plan *plan, struct buffer *note)
     if (!plan->unnoted)
         return;
     pack_start(note, plan, plan->touched_ignored_count + plan->touched_count);
+    struct slice layout = {0};
     for (size_t end = place_of(plan, PART_IGNORED + 1); plan->touched_ignored_count > 0;)
-        note_extent(note, &plan->extents[end - plan->touched_ignored_count--]);
+        note_extent(note, &plan->extents[end - plan->touched_ignored_count--], &layout);
     for (size_t i = 0; i < plan->touched_count; i++)
-        note_extent(note, &plan->extents[place_of(plan, plan->touched_parts[i])]);
+        note_extent(note, &plan->extents[place_of(plan, plan->touched_parts[i])], &layout);
     plan->touched_count = 0;
     plan->unnoted = false;
 }
@@ -187,8 +239,9 @@ bool read_plan_load(struct read_plan *plan, struct slice bytes)
     struct unpacker in = unpacker_of(bytes);
     unpack_array_of(&in, 2);
     plan->watching = unpack_boolean(&in);
+    struct slice layout = {0};
     for (size_t left = unpack_array(&in); left > 0 && !in.failed; left--)
-        read_plan_add(plan, unpack_extent(&in));
+        read_plan_add(plan, unpack_extent(&in, &layout));
     return unpacker_done(&in);
 }
 

@@ -27,11 +27,14 @@ struct extent {
     char *target; /* Where the link of that name led, as pattern_name_target gives it; or NULL. */
     uint64_t from, to;
     enum extent_state state;
-    bool continued; /* A later extent stands for its file. */
+    uint64_t follows; /* The part that it goes on from, or 0. */
+    bool continued;   /* A later extent stands for its file. */
     struct fingerprint fingerprint;
     struct stamp stamp; /* Of its file when that last held nothing more; else only the inode. */
     int64_t written_ms; /* When its file had last been modified as the extent began. */
     uint64_t missed_at; /* The plan's last part when its file was found to have gone; 0 while it is there. */
+    struct buffer layout;  /* As source_keep_layout gave it, once it had ended. */
+    bool predates_layouts; /* It is from release 0.1.0, and none has been given since. */
 
     /* Not saved. */
     char *path;   /* Where its file was last seen, or NULL. */
@@ -61,6 +64,11 @@ void read_plan_touch(struct read_plan *plan, struct extent *extent);
 /* Drops what no replay from `part` needs and no file could be taken for: call it after a full look and a
  * note. */
 void read_plan_forget(struct read_plan *plan, uint64_t part);
+
+/* A layout needs no note, since a replay that passes the extent's end finds it again. */
+void read_plan_keep_layout(struct read_plan *plan, uint64_t part, struct slice layout);
+/* If the position is where an extent goes on from another, the layout of that one. Otherwise empty. */
+struct slice read_plan_earlier_layout(const struct read_plan *plan, struct position position);
 
 void read_plan_save(const struct read_plan *plan, struct buffer *saved);
 /* Writes what has been touched since the last note, if anything. */

@@ -1,6 +1,7 @@
 #include "runtime/input/intake.h"
 
 #include "os/clock.h"
+#include "runtime/input/file_layouts.h"
 #include "runtime/input/snapshots.h"
 
 enum {
@@ -110,6 +111,7 @@ static void add_partition(struct intake *intake, const struct partition_progress
 {
     struct input *input = &intake->inputs[saved->source];
     struct partition *partition = partition_restore(saved, intake->options.pool, intake->options.graph);
+    partition->origin = input->source;
     partition->settings = &intake->options.job->inputs[saved->source].watermark;
     partition->is_lookup = intake->options.job->sources[saved->source].is_lookup;
     partition->scan = plan_scan_of(&intake->options.job->plan, saved->source);
@@ -283,15 +285,19 @@ bool intake_fork(const struct intake *intake, struct intake *fork, struct error 
     return ok;
 }
 
-static bool prepare(const struct intake *intake, struct partition *partition, struct batch *batch,
+static bool prepare(const struct intake *intake, struct partition *partition, struct parcel *parcel,
                     struct error *error)
 {
     const struct source_settings *settings = &intake->options.job->sources[partition->source];
-    const struct source *source = intake->inputs[partition->source].source;
+    struct batch *batch = &parcel->batch;
     batch->from_any_sender = source_traits(settings)->is_server;
-    batch->from_whole_file = source_is_reopenable(source) && settings->at_end == AT_END_FINISH;
-    batch->written_ms = source_written_ms(source, &batch->chunk);
-    return decoder_prepare(intake->inputs[partition->source].decoder, &partition->read_context, batch, error);
+    batch->from_whole_file = source_is_reopenable(partition->origin) && settings->at_end == AT_END_FINISH;
+    batch->written_ms = source_written_ms(partition->origin, &batch->chunk);
+    file_layout_guess(partition, parcel);
+    if (!decoder_prepare(intake->inputs[partition->source].decoder, &partition->read_context, batch, error))
+        return false;
+    file_layout_keep(partition, parcel);
+    return true;
 }
 
 static bool read_journal(struct intake *intake, struct partition *partition, struct error *error)
@@ -310,13 +316,14 @@ static bool read_journal(struct intake *intake, struct partition *partition, str
         entry.source != journal_number(intake, partition->source) || entry.index != partition->index ||
         !position_is_after(entry.chunk_end, partition_read_up_to(partition)))
         return true;
-    struct batch *batch = &partition_spare(partition)->batch;
+    struct parcel *parcel = partition_spare(partition);
+    struct batch *batch = &parcel->batch;
     if (!journal_reader_chunk(partition->replay, &batch->chunk, error))
         return false;
     /* The rows that a barrier has passed may lie under another header than the one it saved. */
     if (decoder_framing(intake->inputs[partition->source].decoder).has_header)
         chunk_skip_to(&batch->chunk, partition_read_up_to(partition));
-    if (!prepare(intake, partition, batch, error))
+    if (!prepare(intake, partition, parcel, error))
         return false;
     intake->arrival_ms = time_max(intake->arrival_ms, batch->chunk.arrival_ms);
     partition_enqueue(partition, intake->inputs[partition->source].decoder, entry.position);
@@ -340,7 +347,8 @@ static bool read_source(struct intake *intake, struct partition *partition, stru
         set_status(partition, shut ? READ_EMPTY : READ_UNAVAILABLE);
         return true;
     }
-    struct batch *batch = &partition_spare(partition)->batch;
+    struct parcel *parcel = partition_spare(partition);
+    struct batch *batch = &parcel->batch;
     enum read_status status;
     intake->note.length = 0;
     if (!source_read(input->source, partition->index, &status, &batch->chunk, &intake->note, error))
@@ -350,7 +358,7 @@ static bool read_source(struct intake *intake, struct partition *partition, stru
     /* A chunk that cannot be prepared stays out of the journal, where it would stop every restart. */
     bool got = status == READ_CHUNK;
     batch->chunk.arrival_ms = intake->arrival_ms = time_max(intake->arrival_ms, clock_wall_ms());
-    if (got && !prepare(intake, partition, batch, error))
+    if (got && !prepare(intake, partition, parcel, error))
         return false;
 
     struct journal *journal = intake->options.journal;

@@ -39,6 +39,7 @@ static void free_parcels(struct parcel *parcel)
     while (parcel) {
         struct parcel *next = parcel->next;
         batch_free(&parcel->batch);
+        buffer_free(&parcel->guessed_context);
         free(parcel);
         parcel = next;
     }
@@ -130,7 +131,7 @@ struct parcel *partition_spare(struct partition *partition)
     if (!partition->spare)
         partition->spare = memory_zeroed(1, sizeof *partition->spare);
     chunk_clear(&partition->spare->batch.chunk);
-    partition->spare->is_stale = partition->spare->stands = false;
+    partition->spare->is_stale = partition->spare->stands = partition->spare->goes_back = false;
     return partition->spare;
 }
 

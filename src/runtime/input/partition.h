@@ -17,10 +17,12 @@ struct parcel {
     const struct decoder *decoder;
     struct batch batch;
     uint64_t needed_until; /* The graph must have finished so many rounds before the batch is used again. */
-    uint64_t journal_position; /* Of its chunk, or NOT_JOURNALLED. */
-    bool is_stale;             /* It was decoded under a header that has since given way. */
-    bool stands;               /* As ruling.h has it. Only then may its records be looked at. */
-    struct time_history times; /* After its last record, once it stands. */
+    uint64_t journal_position;     /* Of its chunk, or NOT_JOURNALLED. */
+    bool is_stale;                 /* It was decoded under a header that has since given way. */
+    bool stands;                   /* As ruling.h has it. Only then may its records be looked at. */
+    bool goes_back;                /* To a file that has grown, and has yet to be ruled on. */
+    struct buffer guessed_context; /* What that file was thought to have ended with. */
+    struct time_history times;     /* After its last record, once it stands. */
     struct parcel *next;
 };
 
@@ -38,7 +40,8 @@ struct partition {
 
     /* Not checkpointed. */
     bool has_told_of_end; /* To the graph, in this run. */
-    bool is_lookup;       /* These three are its source's. While a lookup is active, it has the stream. */
+    struct source *origin;
+    bool is_lookup; /* These three are its source's. While a lookup is active, it has the stream. */
     const struct watermark_settings *settings;
     const struct node *scan;
     uint64_t rests_until_step; /* It has been made idle to give the others a turn. */

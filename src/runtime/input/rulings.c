@@ -1,7 +1,7 @@
 /* The part of partition.h that has each decoded batch ruled on, in order, and carries the rulings out. */
 #include "format/time_ruling.h"
 #include "os/log.h"
-#include "runtime/input/partition.h"
+#include "runtime/input/file_layouts.h"
 
 enum {
     /* After so much with no header, it is worth decoding ahead again. */
@@ -64,7 +64,7 @@ static void spread_header(struct partition *partition, const struct parcel *lead
 {
     for (struct parcel *parcel = leader->next; parcel; parcel = parcel->next) {
         thread_pool_await(partition->pool, &parcel->task);
-        if (!decoder_follow(&leader->batch, &parcel->batch))
+        if (parcel->goes_back || !decoder_follow(&leader->batch, &parcel->batch))
             return;
         parcel->is_stale = true;
     }
@@ -77,6 +77,7 @@ static void let_stand(struct partition *partition, struct parcel *parcel)
     parcel->stands = true;
     parcel->times = partition->ruled_times;
     buffer_assign(&partition->ruled_decimal_marks, buffer_slice(&batch->decimal_marks));
+    file_layout_keep(partition, parcel);
     if (batch->chunk.bytes.length >= CALM_BYTES)
         for (struct parcel *later = parcel->next; later && later->is_stale; later = later->next)
             refresh(partition, later);
@@ -107,6 +108,8 @@ static struct ruling ask(struct partition *partition, struct parcel *parcel)
 
 bool partition_await(struct partition *partition, struct parcel *parcel)
 {
+    if (parcel->goes_back && file_layout_settle(partition, parcel))
+        spread_header(partition, parcel);
     while (!parcel->stands && !partition->is_refused) {
         struct ruling ruling = ask(partition, parcel);
         switch (ruling.kind) {
