@@ -11,8 +11,8 @@ struct sink_position {
     uint64_t bytes;         /* In that file. */
     uint64_t checksum;      /* Of those bytes. */
     uint64_t tail_checksum; /* Of the last few of them, which is quick to check. */
-    /* At the start of a file, if replay has yet to pass lines that were written before: a time that none of
-     * those is older than. Otherwise 0. */
+    /* If replay may have yet to pass lines that were written before: a time that none of those is older than.
+     * Otherwise 0. */
     int64_t ahead_since_ns;
     /* A directory has only lines, bytes and this: the position in each of its partitions. It belongs to the
      * sink or the progress that the position came from. */

@@ -17,6 +17,7 @@ import pytest
 
 from events import START_MS, events
 from harness import WMSTREAM, json_lines, read_bytes
+from sql_jobs import ScriptJob, files
 
 FOLLOW = {"type": "file", "path": "input.jsonl", "at_end": "follow"}
 FINISH = ("--set", "source.at_end=finish")
@@ -155,6 +156,52 @@ def test_replay_from_an_older_checkpoint_goes_through_several_rotated_files(work
         manifest.write_bytes(b"")
     passing.may_fall_back = True
     assert len(passing.finish()) == 4
+
+
+def numbers_in(directory):
+    return sorted(row["n"] for path in directory.rglob("*") if path.is_file() for row in json_lines(read_bytes(path)))
+
+
+def rotate_by(how, path):
+    (shutil.copy2 if how == "copy" else os.rename)(path, f"{path}.1")
+    if how == "copy":
+        path.write_bytes(b"")
+
+
+@pytest.mark.parametrize("how", ["move", "copy"])
+@pytest.mark.parametrize("checkpointed", [0, 4])
+@pytest.mark.parametrize(("partitioning", "rotated"), [("", "*"), ("PARTITIONED BY (k)", "*/*"), ("PARTITIONED BY (k)", "k=0/*")])
+def test_so_does_replay_into_a_directory(work, partitioning, rotated, checkpointed, how):
+    def append(numbers):
+        work.append("in.jsonl", [{"k": n % 2, "n": n} for n in numbers])
+
+    tables = files("a", "k INT, n INT", "in.jsonl") + files("b", "k INT, n INT", "logs", after=partitioning)
+    job = ScriptJob(work, ".", tables + "INSERT INTO b SELECT * FROM a;", {"state.checkpoint_interval": "never"})
+    append(range(checkpointed))
+    job.run("--set", "source.at_end=pause")
+    append(range(checkpointed, 8))
+    process = job.start("--follow")
+    process.wait_until(lambda: len(numbers_in(work / "logs")) == 8, "the lines")
+    process.kill()
+    for path in list(work.path.glob(f"logs/{rotated}")):
+        rotate_by(how, path)
+    append(range(8, 10))
+    job.run()
+    assert numbers_in(work / "logs") == list(range(10))
+
+
+@pytest.mark.parametrize("how", ["move", "copy"])
+@pytest.mark.parametrize("checkpointed", [0, 2, 3])
+def test_so_does_replay_that_rolls_into_a_rotated_file(work, checkpointed, how):
+    """Three lines fill a file."""
+    passing = Passing(work, padding=1000, output=OUTPUT | {"roll": {"size": "3500B"}})
+    passing.append(checkpointed)
+    passing.job.run("--set", "source.at_end=pause")
+    passing.start().feed(5 - checkpointed)
+    passing.process.kill()
+    rotate_by(how, work / "logs/out.000002.jsonl")
+    passing.append(1)
+    assert passing.finish() == {"out.000001.jsonl": [0, 1, 2], "out.000002.jsonl.1": [3, 4], "out.000003.jsonl": [5]}
 
 
 def checkpoint_in_a_replay(work, stretch):

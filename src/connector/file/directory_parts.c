@@ -47,13 +47,15 @@ void parts_pack(const struct parts *parts, struct buffer *out)
     for (size_t i = 0; i < parts->count; i++) {
         const struct part *part = parts->items[i];
         struct sink_position position = part->sink ? sink_position(part->sink) : part->position;
-        if (position.lines == 0)
+        if (position.lines == 0 && position.ahead_since_ns == 0)
             continue;
         pack_binary(out, slice_of(part->partition));
         const uint64_t numbers[] = {position.lines, position.file, position.bytes, position.checksum,
                                     position.tail_checksum};
         for (size_t n = 0; n < COUNT_OF(numbers); n++)
             msgpack_pack_uint64(out, numbers[n]);
+        if (position.ahead_since_ns != 0)
+            msgpack_pack_int64(out, position.ahead_since_ns);
     }
 }
 
@@ -67,6 +69,7 @@ static bool unpack_parts(struct slice bytes, struct parts *parts, struct error *
         position->bytes = unpack_unsigned(&in);
         position->checksum = unpack_unsigned(&in);
         position->tail_checksum = unpack_unsigned(&in);
+        position->ahead_since_ns = unpack_peek(&in) == PACKED_INTEGER ? unpack_signed(&in) : 0;
     }
     return !in.failed ||
            error_set(error, ERROR_STATE, "the stored list of an output's parts does not decode");
@@ -106,6 +109,7 @@ static bool is_removed(const struct sink_settings *directory, const struct part 
     *removed = ok && (series.count == 0 ||
                       (series.numbers[0] > number &&
                        !series_has_expired(settings, number, series.numbers[series.count - 1])));
+    *removed = *removed && !series_was_rotated(settings, part->position);
     free(series.numbers);
     part_settings_free(settings);
     return ok;
@@ -135,6 +139,15 @@ static bool pass_removed(const struct sink_settings *directory, struct parts *pa
     return ok;
 }
 
+/* Its first file may be all that it has had. */
+static bool has_rotated_lines(const struct sink_settings *settings, int64_t since_ns)
+{
+    char *path = series_path(settings, series_number(settings, (struct sink_position){0}));
+    bool found = rotated_has_lines(path, since_ns, (struct slice){0});
+    free(path);
+    return found;
+}
+
 static bool look_at_files(const struct sink_settings *directory, const char *partition, struct parts *parts,
                           struct error *error)
 {
@@ -148,6 +161,8 @@ static bool look_at_files(const struct sink_settings *directory, const char *par
         part->is_ahead = last > series_number(settings, part->position) ||
                          (stat(path, &status) == 0 && (uint64_t)status.st_size > part->position.bytes);
         free(path);
+    } else if (ok && has_rotated_lines(settings, parts->ahead_since_ns)) {
+        parts_find(parts, slice_of(partition));
     }
     part_settings_free(settings);
     return ok;
@@ -173,8 +188,13 @@ static bool look_through(const struct sink_settings *directory, const char *part
 bool parts_load(const struct sink_settings *directory, struct sink_position position, struct parts *parts,
                 struct error *error)
 {
-    return unpack_parts(buffer_slice(&position.parts), parts, error) &&
-           pass_removed(directory, parts, error) && look_through(directory, "", 0, parts, error);
+    if (!unpack_parts(buffer_slice(&position.parts), parts, error) ||
+        !pass_removed(directory, parts, error) || !look_through(directory, "", 0, parts, error))
+        return false;
+    for (size_t i = 0; i < parts->count; i++)
+        if (parts->items[i]->position.ahead_since_ns == 0)
+            parts->items[i]->position.ahead_since_ns = parts->ahead_since_ns;
+    return true;
 }
 
 enum part_task {

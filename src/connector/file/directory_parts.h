@@ -19,7 +19,8 @@ struct part {
 struct parts {
     struct part **items;
     size_t count, capacity;
-    size_t removed_count; /* Of those that parts_load found to have been removed. */
+    size_t removed_count;   /* Of those that parts_load found to have been removed. */
+    int64_t ahead_since_ns; /* Set before parts_load, which gives it to each position that has none. */
 };
 
 /* Adds it if it is new. */

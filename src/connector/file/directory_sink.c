@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connector/file/directory_parts.h"
+#include "connector/file/rotated_outputs.h"
 #include "connector/sink_kind.h"
 #include "os/file.h"
 #include "os/log.h"
@@ -172,6 +173,7 @@ static bool directory_sink_open(const struct sink_options *options, struct sink 
     directory->settings.path = string_copy(options->settings->path);
     directory->sink.position =
         (struct sink_position){options->position.lines, .bytes = options->position.bytes};
+    directory->parts.ahead_since_ns = rotated_since_ns(options->position, options->position_ms);
     pthread_mutex_init(&directory->mutex, NULL);
     if (!directory_create(directory->settings.path, error) ||
         !parts_load(&directory->settings, options->position, &directory->parts, error))

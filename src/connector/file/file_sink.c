@@ -12,12 +12,18 @@ static bool file_sink_is_catching_up(const struct sink *sink)
            file->rotated || file->rotated_since_ns != NEVER;
 }
 
+/* It may have rolled just here before, into a file that has since been rotated. */
+static bool is_at_end_of_held(const struct file_sink *file)
+{
+    return file->sink.position.bytes == file->held_bytes && file->held_bytes > file->header.length;
+}
+
 /* A checkpoint in mid-replay is younger than the lines that follow it, and so than their rotated copies. */
 static void file_sink_capture(struct sink *sink)
 {
     const struct file_sink *file = (const struct file_sink *)sink;
-    bool at_start = sink->position.bytes <= file->header.length;
-    sink->position.ahead_since_ns = at_start && file_sink_is_catching_up(sink) ? file->begun_ns : 0;
+    bool is_behind = file_sink_is_catching_up(sink) || is_at_end_of_held(file);
+    sink->position.ahead_since_ns = is_behind ? file->ahead_since_ns : 0;
 }
 
 static bool roll(struct file_sink *file, struct error *error)
@@ -30,22 +36,40 @@ static bool roll(struct file_sink *file, struct error *error)
     return file_sink_enter_file(file, error);
 }
 
-/* A line starts a new file if it would take the current one past its size, unless it is the first. */
-static bool write_rolling(struct file_sink *file, const struct lines *lines, size_t first,
-                          struct error *error)
+/* The first line that would take the current file past its size, unless it is that file's first. */
+static size_t find_roll(const struct file_sink *file, const struct lines *lines, size_t first)
 {
-    size_t start = first ? lines->ends[first - 1].text : 0, end = start;
-    for (size_t i = first; i < lines->count; end = lines->ends[i++].text) {
-        uint64_t size_bytes = file->sink.position.bytes + (end - start);
-        if (size_bytes <= file->header.length ||
-            size_bytes + (lines->ends[i].text - end) <= (uint64_t)file->settings.roll_bytes)
-            continue;
-        if (!file_sink_put(file, (struct slice){lines->text.data + start, end - start}, error) ||
-            !roll(file, error))
-            return false;
-        start = end;
+    if (file->settings.roll_bytes <= 0)
+        return lines->count;
+    uint64_t size_bytes = file->sink.position.bytes;
+    for (size_t i = first; i < lines->count; i++) {
+        size_t length = lines_text(lines, i).length;
+        if (size_bytes > file->header.length && size_bytes + length > (uint64_t)file->settings.roll_bytes)
+            return i;
+        size_bytes += length;
     }
-    return file_sink_put(file, (struct slice){lines->text.data + start, end - start}, error);
+    return lines->count;
+}
+
+/* Moves `*next` on, to the end or to a line that starts a new file. */
+static bool write_to_one_file(struct file_sink *file, const struct lines *lines, size_t *next,
+                              struct error *error)
+{
+    if (!file_rotation_skip(file, lines, next, error))
+        return false;
+    size_t start = *next ? lines->ends[*next - 1].text : 0;
+    *next = find_roll(file, lines, *next);
+    size_t end = *next ? lines->ends[*next - 1].text : 0;
+    if (!file_sink_put(file, (struct slice){lines->text.data + start, end - start}, error))
+        return false;
+    if (*next == lines->count)
+        return true;
+    bool was_replayed = is_at_end_of_held(file) || file->descriptor < 0;
+    if (!roll(file, error))
+        return false;
+    if (was_replayed)
+        file_rotation_expect(file, file->ahead_since_ns);
+    return true;
 }
 
 static bool file_sink_set_header(struct sink *sink, struct slice header, struct error *error)
@@ -59,14 +83,9 @@ static bool file_sink_write(struct sink *sink, const struct lines *lines, struct
 {
     struct file_sink *file = (struct file_sink *)sink;
     sink->position.lines += lines->count;
-    size_t skipped;
-    if (!file_rotation_check(file, false, error) || !file_rotation_skip(file, lines, &skipped, error))
-        return false;
-    size_t start = skipped ? lines->ends[skipped - 1].text : 0;
-    bool ok = file->settings.roll_bytes > 0
-                  ? write_rolling(file, lines, skipped, error)
-                  : file_sink_put(file, (struct slice){lines->text.data + start, lines->text.length - start},
-                                  error);
+    bool ok = file_rotation_check(file, false, error);
+    for (size_t next = 0; ok && next < lines->count;)
+        ok = write_to_one_file(file, lines, &next, error);
     return ok && file_rotation_check(file, true, error);
 }
 
@@ -95,11 +114,11 @@ static bool file_sink_open(const struct sink_options *options, struct sink **sin
     file->sink.position.file = series_number(&file->settings, options->position);
     file->mode = options->is_private ? 0600 : 0666;
     file->descriptor = -1;
+    file->ahead_since_ns = rotated_since_ns(options->position, options->position_ms);
     file->rotated_since_ns = NEVER;
     buffer_assign(&file->header, options->header);
     pthread_mutex_init(&file->mutex, NULL);
-    return series_last(&file->settings, &file->last_file, error) &&
-           file_rotation_resume(file, options->position_ms, error);
+    return series_last(&file->settings, &file->last_file, error) && file_rotation_resume(file, error);
 }
 
 static void file_sink_close(struct sink *sink)

@@ -12,6 +12,7 @@ enum {
     /* A search for a checkpoint's bytes reads whole files, so it gives up after a few large ones. */
     LARGE_BYTES = 1 << 20,
     MOST_LARGE_FILES = 3,
+    FILE_CLOCK_LAG_MS = 10, /* Files' times come from a coarse clock. */
 };
 
 struct rotated {
@@ -245,6 +246,22 @@ struct rotated *rotated_find_starting(const char *path, int64_t since_ns, struct
     }
     free_candidates(&candidates);
     return rotated;
+}
+
+bool rotated_has_lines(const char *path, int64_t since_ns, struct slice header)
+{
+    struct rotated *any =
+        since_ns > 0 ? rotated_find_starting(path, since_ns, header, (struct slice){0}) : NULL;
+    bool found = any != NULL;
+    rotated_close(any);
+    return found;
+}
+
+int64_t rotated_since_ns(struct sink_position position, int64_t position_ms)
+{
+    if (position.ahead_since_ns > 0)
+        return position.ahead_since_ns;
+    return position_ms > 0 ? (position_ms - FILE_CLOCK_LAG_MS) * 1000000 : 0;
 }
 
 size_t rotated_measure(const char *path, int64_t since_ns, uint64_t offset, struct slice bytes)

@@ -26,6 +26,13 @@ struct rotated *rotated_find_holding(const char *path, struct sink_position posi
 struct rotated *rotated_find_starting(const char *path, int64_t since_ns, struct slice header,
                                       struct slice line);
 
+/* Whether one that has changed since then has more than the header. False if `since_ns` is 0. */
+bool rotated_has_lines(const char *path, int64_t since_ns, struct slice header);
+
+/* How old a copy can be that holds lines from after the position, or 0 if none can. `position_ms` is as in
+ * sink_options. */
+int64_t rotated_since_ns(struct sink_position position, int64_t position_ms);
+
 /* Of those changed since `since_ns` that have some start of `bytes` from `offset` to their end, how many of
  * `bytes` the longest has. */
 size_t rotated_measure(const char *path, int64_t since_ns, uint64_t offset, struct slice bytes);

@@ -8,8 +8,7 @@
 #include "os/log.h"
 
 enum {
-    FILE_CLOCK_LAG_MS = 10, /* Files' times come from a coarse clock. */
-    MOST_DISTURBANCES = 8,  /* In a row. */
+    MOST_DISTURBANCES = 8 /* In a row. */
 };
 
 static bool create_directory(const struct file_sink *file, struct error *error)
@@ -131,19 +130,11 @@ bool file_rotation_check(struct file_sink *file, bool just_written, struct error
     return true;
 }
 
-/* For a file that replay has just begun. With no `line`, any copy that has lines will do. */
-static struct rotated *find_rotated(const struct file_sink *file, struct slice line)
+void file_rotation_expect(struct file_sink *file, int64_t since_ns)
 {
-    return rotated_find_starting(file->path, file->rotated_since_ns, buffer_slice(&file->header), line);
-}
-
-static void expect_rotated(struct file_sink *file, int64_t since_ns)
-{
-    file->begun_ns = file->rotated_since_ns = since_ns;
-    struct rotated *any = find_rotated(file, (struct slice){0});
-    if (!any)
-        file->rotated_since_ns = NEVER;
-    rotated_close(any);
+    file->ahead_since_ns = since_ns;
+    file->rotated_since_ns =
+        rotated_has_lines(file->path, since_ns, buffer_slice(&file->header)) ? since_ns : NEVER;
 }
 
 static bool leave_rotated(struct file_sink *file, struct error *error)
@@ -154,7 +145,7 @@ static bool leave_rotated(struct file_sink *file, struct error *error)
     file->rotated = NULL;
     if (!file_sink_change_descriptor(file, NULL, -1, error) || !enter_file_after_rotation(file, error))
         return false;
-    expect_rotated(file, modified_ns + 1);
+    file_rotation_expect(file, modified_ns + 1);
     return true;
 }
 
@@ -166,15 +157,16 @@ static bool choose_rotated(struct file_sink *file, struct slice line, struct err
                                                line.length, &file->existing, error))
         return false;
     if (!slice_equal(buffer_slice(&file->existing), line))
-        file->rotated = find_rotated(file, line);
+        file->rotated =
+            rotated_find_starting(file->path, file->rotated_since_ns, buffer_slice(&file->header), line);
     file->rotated_since_ns = NEVER;
     return true;
 }
 
-bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_t *count, struct error *error)
+bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_t *next, struct error *error)
 {
-    for (*count = 0; *count < lines->count;) {
-        struct slice line = lines_text(lines, *count);
+    while (*next < lines->count) {
+        struct slice line = lines_text(lines, *next);
         if (file->rotated_since_ns != NEVER && !choose_rotated(file, line, error))
             return false;
         if (!file->rotated)
@@ -182,7 +174,7 @@ bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_
         bool held = rotated_skip(file->rotated, line);
         if (held) {
             digest_add(&file->digest, line, &file->sink.position);
-            ++*count;
+            ++*next;
         }
         if ((!held || rotated_is_at_end(file->rotated)) && !leave_rotated(file, error))
             return false;
@@ -191,10 +183,9 @@ bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_
 }
 
 /* A position with no line before it in its file fits any file, so there the first line decides. */
-bool file_rotation_resume(struct file_sink *file, int64_t position_ms, struct error *error)
+bool file_rotation_resume(struct file_sink *file, struct error *error)
 {
     struct sink_position *position = &file->sink.position;
-    int64_t ahead_since_ns = position->ahead_since_ns;
     if (!create_directory(file, error) ||
         !series_locate(&file->settings, *position, false, &file->rotated, &file->digest, error))
         return false;
@@ -207,10 +198,8 @@ bool file_rotation_resume(struct file_sink *file, int64_t position_ms, struct er
     file->rotated = NULL;
     if (!file_sink_enter_file(file, error))
         return false;
-    if (at_start && ahead_since_ns > 0)
-        expect_rotated(file, ahead_since_ns);
-    else if (at_start && position_ms > 0)
-        expect_rotated(file, (position_ms - FILE_CLOCK_LAG_MS) * 1000000);
+    if (at_start)
+        file_rotation_expect(file, file->ahead_since_ns);
     return true;
 }
 

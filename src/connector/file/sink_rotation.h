@@ -6,12 +6,15 @@
 
 #include "connector/file/sink_steps.h"
 
-/* Goes to the position, in the file or in a rotated copy. `position_ms` is as in sink_options. */
-bool file_rotation_resume(struct file_sink *file, int64_t position_ms, struct error *error);
+/* Goes to the position, in the file or in a rotated copy. */
+bool file_rotation_resume(struct file_sink *file, struct error *error);
 
-/* Counts the first lines that rotated copies hold. One that a copy has only half of is not among them. */
-bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_t *count,
-                        struct error *error);
+/* For a file that replay has just begun: a copy changed since then may hold its lines. 0 rules that out. */
+void file_rotation_expect(struct file_sink *file, int64_t since_ns);
+
+/* Moves `*next` past the lines that rotated copies hold. One that a copy has only half of is not among them.
+ */
+bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_t *next, struct error *error);
 bool file_rotation_end_replay(struct file_sink *file, struct error *error);
 
 /* Follows a rotation, or mends the file. Call it on both sides of a write: a rotation can then have missed

@@ -23,8 +23,8 @@ struct file_sink {
     atomic_bool needs_sync;
     struct file_watch watch;
 
-    struct rotated *rotated; /* The copy that replay is going through, or NULL. */
-    int64_t begun_ns;        /* When the file that replay is in can have been begun, at the earliest; or 0. */
+    struct rotated *rotated;  /* The copy that replay is going through, or NULL. */
+    int64_t ahead_since_ns;   /* No line that replay has yet to pass is older; or 0. */
     int64_t rotated_since_ns; /* Replay's next line may start a copy made since then; or NEVER. */
 
     /* Held to sync, and to change what follows. The kernel reports a failed write to one sync only,
