@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import re
+import shutil
 import sqlite3
 
 import pytest
@@ -288,17 +289,27 @@ def test_a_drain_does_not_leave_a_lookup_table_half_loaded(work):
     assert work.rows("out.jsonl") == [{"id": 0, "name": "name 1"}]
 
 
+def kill_in_a_load(work, *command):
+    """Returns the size of the first table that took long enough."""
+    work.write("job.sql", "SET 'state.memory' = '64KiB';" + EVENTS + NAMES + LOOKUP)
+    for count in (30_000, 60_000, 120_000, 240_000, 480_000):
+        work.write("names.csv", "k,name\nbad,row\n" + "".join(f"{k},name {k}\n" for k in range(count, 0, -1)))
+        work.write("events.jsonl", event(0) + event(0, 1, k=count))
+        job = work.spawn(WMSTREAM, *command)
+        job.wait_until(lambda: work.read("rejected.jsonl"), poll_s=0.001)
+        job.kill()
+        if not work.read("out.jsonl"):
+            return count
+        shutil.rmtree(work / "job.state")
+        for name in ("out.jsonl", "rejected.jsonl"):
+            (work / name).unlink()
+    pytest.fail("each load was over before the kill")
+
+
 @pytest.mark.parametrize("changes", [False, True])
 def test_a_load_that_was_stopped_goes_on_unless_its_files_have_changed(work, changes):
-    count = 30_000
-    work.write("names.csv", "k,name\nbad,row\n" + "".join(f"{k},name {k}\n" for k in range(count, 0, -1)))
-    work.write("events.jsonl", event(0) + event(0, 1, k=count))
-    work.write("job.sql", "SET 'state.memory' = '64KiB';" + EVENTS + NAMES + LOOKUP)
     command = ("run", "job.sql", "--output", "out.jsonl", "--rejected", "rejected.jsonl")
-    job = work.spawn(WMSTREAM, *command)
-    job.wait_until(lambda: work.read("rejected.jsonl"), poll_s=0.001)
-    job.kill()
-    assert not work.read("out.jsonl"), "the load was over before the kill"
+    count = kill_in_a_load(work, *command)
     if changes:
         work.write("names.csv", "1,new\n")
     work.wmstream(*command)
