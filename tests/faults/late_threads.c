@@ -1,10 +1,11 @@
 /* Preloaded into a job, it makes other threads hear of events late, and keeps the process alive for them
  * after the libraries' destructors have run. A busy machine does the same now and then. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
+
+#include "real.h"
 
 enum {
     LATE_SECONDS = 1
@@ -22,9 +23,7 @@ static int report_late(int count)
 /* Which of these two libuv calls depends on its version. */
 int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout, const sigset_t *ss)
 {
-    __typeof__(epoll_pwait) *real;
-    *(void **)&real = dlsym(RTLD_NEXT, "epoll_pwait");
-    return report_late(real(epfd, events, maxevents, timeout, ss));
+    return report_late(REAL(epoll_pwait)(epfd, events, maxevents, timeout, ss));
 }
 
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)

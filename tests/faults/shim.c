@@ -13,7 +13,6 @@
  *     call <tab> inode <tab> offset <tab> length <tab> path <tab> second path
  *
  * Syncs are recorded and not made: what a power cut would leave is worked out from the record. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -29,8 +28,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The function that this library hides. */
-#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
+#include "real.h"
 
 struct call {
     const char *name;
