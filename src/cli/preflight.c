@@ -109,8 +109,7 @@ bool preflight_check_urls(const struct job *job, struct error *error)
                 "download to standard input, or read PostgreSQL or Kafka as a table of a script",
                 source->name);
     for (const struct sink_settings *sink = job->sinks; sink < job->sinks + job->sink_count; sink++)
-        if (sink_traits(sink)->has_path && strstr(sink->path, "://") && !path_exists(sink->path) &&
-            !output_name_check(job, sink, error))
+        if (sink_traits(sink)->has_path && is_address(sink->path) && !output_name_check(job, sink, error))
             return false;
     return true;
 }

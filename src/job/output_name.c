@@ -97,8 +97,10 @@ static bool check_name(const struct job *job, const struct sink_settings *sink, 
 {
     const char *name = sink->setting, *setting = job_setting_name(job, name);
     /* A URL may hold a password, so it is not repeated. */
-    if (strstr(sink->path, "postgresql://") || strstr(sink->path, "postgres://"))
-        return error_usage(error, "%s is a URL, not a file; for PostgreSQL, set %s.url and %s.table instead",
+    if (strstr(sink->path, "postgresql://") || strstr(sink->path, "postgres://") ||
+        strcasestr(sink->path, "password="))
+        return error_usage(error,
+                           "%s is an address, not a file; for PostgreSQL, set %s.url and %s.table instead",
                            setting, name, name);
     if (strstr(sink->path, "://"))
         return error_usage(

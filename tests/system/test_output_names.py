@@ -56,6 +56,7 @@ def test_verbatim_csv_gives_text_back_as_it_came(work):
         *(("--output", f"{scheme}://me:secret@127.0.0.1/o.csv", "is a URL") for scheme in ["http", "FTP", "s3"]),
         ("--late", "late.parquet", "cannot be written as Parquet"),
         ("--output", "postgresql://me:secret@127.0.0.1/db", "set output.url and output.table"),
+        ("--output", "host=127.0.0.1 user=me password=secret", "set output.url and output.table"),
         ("--rejected", "gs://bucket/rejected", "is a URL"),
     ],
 )
