@@ -93,6 +93,15 @@ def csv_case():
     return Case(job, {"input.csv": ["ts;k;n", *lines]})
 
 
+def side_by_side_case():
+    """Each file is gone back to, under its own header."""
+    inputs = {
+        "input.csv": ["ts,k,n", *(f"{START_MS + i},a,{i}" for i in range(300))],
+        "second.csv": ["n;ts;k", *(f"{i},5;{START_MS + i};b" for i in range(300))],
+    }
+    return Case(job_file(source={"path": "*.csv", "order": "name"}), inputs)
+
+
 def job_file_cases():
     lines = events(700)
     counted = [{"ts": i, "k": "a", "n": i} for i in range(7500)]
@@ -123,6 +132,7 @@ def job_file_cases():
             removed=("1.log",),
         ),
         "csv": csv_case(),
+        "side_by_side": side_by_side_case(),
         "pass_through": on_events(**NO_WINDOW, where="n > 0", output={"path": "out.csv"}),
         "rolled": on_events(
             window=HALF_HOURS,
