@@ -18,6 +18,8 @@ enum {
 void file_cursor_init(struct file_cursor *cursor, const struct source_options *options)
 {
     *cursor = (struct file_cursor){.options = options};
+    /* A followed file that has been edited would be taken for a new one, and read again. */
+    cursor->plan.keeps_sums = options->settings->at_end != AT_END_FOLLOW;
     file_discovery_init(&cursor->discovery, options, &cursor->plan);
 }
 
@@ -81,11 +83,14 @@ void file_cursor_report_gap(const struct file_cursor *cursor, const struct exten
 }
 
 /* Goes on with another reader, if that reaches as far. */
-static bool adopt(struct file_cursor *cursor, struct file_reader *reader, struct error *error)
+static bool adopt(struct file_cursor *cursor, const struct extent *extent, struct file_reader *reader,
+                  struct error *error)
 {
     file_reader_close(&cursor->reader);
     cursor->reader = *reader;
     *reader = (struct file_reader){0};
+    cursor->reader.sum = extent->sum;
+    cursor->reader.is_summing = cursor->plan.keeps_sums && !cursor->options->temporary;
     if (!file_reader_seek(&cursor->reader, read_offset(cursor), error))
         return false;
     if (cursor->reader.offset < read_offset(cursor))
@@ -98,7 +103,7 @@ static bool reopen(struct file_cursor *cursor, struct extent *extent, struct err
 {
     struct file_reader found = {0};
     if (!file_discovery_locate(&cursor->discovery, extent, &found, error) ||
-        (file_reader_is_open(&found) && !adopt(cursor, &found, error)))
+        (file_reader_is_open(&found) && !adopt(cursor, extent, &found, error)))
         return false;
     if (file_reader_is_open(&cursor->reader)) {
         if (cursor->was_truncated)
@@ -127,6 +132,7 @@ static bool extend(struct file_cursor *cursor, struct extent *extent, struct err
         return false;
     if (extent->fingerprint.length > extent->to) {
         extent->to = extent->fingerprint.length;
+        extent->summed_ns = file_reader_stamp(&cursor->reader).modified_ns;
         read_plan_touch(&cursor->plan, extent);
     }
     return true;
@@ -134,6 +140,7 @@ static bool extend(struct file_cursor *cursor, struct extent *extent, struct err
 
 static void keep_up(struct file_cursor *cursor, struct extent *extent)
 {
+    extent->sum = cursor->reader.sum;
     if (cursor->reader.offset <= extent->to)
         return;
     extent->to = cursor->reader.offset;
@@ -201,7 +208,7 @@ static bool begin_extent(struct file_cursor *cursor, struct unread_file *unread,
 {
     struct extent *extent = file_discovery_begin(&cursor->discovery, unread);
     cursor->position = (struct position){.part = extent->part, .offset = extent->from};
-    bool ok = adopt(cursor, &unread->reader, error);
+    bool ok = adopt(cursor, extent, &unread->reader, error);
     extent->fingerprint = fingerprint_so_far(&cursor->reader);
     return ok;
 }
@@ -234,7 +241,7 @@ static bool is_superseded(struct file_cursor *cursor, struct extent *extent, boo
     if (!find_unread(cursor, &unread, error))
         return false;
     if (unread.follows == extent) /* It has been replaced by a longer copy of itself. */
-        return adopt(cursor, &unread.reader, error);
+        return adopt(cursor, extent, &unread.reader, error);
     bool rotated = !cursor->discovery.pattern.is_glob && !unread.follows;
     *superseded = file_reader_is_open(&unread.reader) && (rotated || uncut_bytes(cursor) == 0);
     *waits = !*superseded;

@@ -56,7 +56,7 @@ static bool list_files(struct file_discovery *discovery, bool with_rotated, stru
 }
 
 /* Files that were renamed together are still in their order, so the search goes on from the last find. */
-static bool search(struct file_discovery *discovery, const struct extent *extent, bool by_inode,
+static bool search(struct file_discovery *discovery, struct extent *extent, bool by_inode,
                    struct file_reader *reader)
 {
     const struct sightings *searched = &discovery->searched;
@@ -71,7 +71,7 @@ static bool search(struct file_discovery *discovery, const struct extent *extent
     return false;
 }
 
-static bool open_compressed(const struct extent *extent, struct file_reader *reader)
+static bool open_compressed(struct extent *extent, struct file_reader *reader)
 {
     for (size_t i = 0; compression_extension(i) && !file_reader_is_open(reader); i++) {
         char *path = string_format("%s%s", extent->path, compression_extension(i));
@@ -336,11 +336,13 @@ struct extent *file_discovery_begin(struct file_discovery *discovery, const stru
         .target = name_target(discovery, sighting),
         .stamp = {.inode = stamp.inode},
         .written_ms = stamp.modified_ns / 1000000,
+        .summed_ns = stamp.modified_ns,
         .path = string_copy(sighting->path),
         .present = true,
     };
     if (unread->follows) {
         extent.from = extent.to = unread->follows->to;
+        extent.sum = unread->follows->sum;
         extent.follows = unread->follows->part;
         unread->follows->continued = true;
         read_plan_touch(discovery->plan, unread->follows);

@@ -36,12 +36,31 @@ bool extent_is_untouched(struct extent *extent, const struct pattern *pattern)
     return stamp_compare(&stamp, &extent->stamp) == 0;
 }
 
-bool extent_open_at(const struct extent *extent, const char *path, struct file_reader *reader)
+/* As fingerprint_match. A file that has been written to, and is no longer, is read through as well. */
+static bool extent_match(struct extent *extent, struct file_reader *reader, bool *matches,
+                         struct error *error)
+{
+    if (!fingerprint_match(&extent->fingerprint, reader, matches, error))
+        return false;
+    if (!*matches || extent->sum.length == 0)
+        return true;
+    struct stamp stamp = file_reader_stamp(reader);
+    if (stamp.modified_ns == extent->summed_ns ||
+        (!reader->decompressor && stamp.size_bytes > reader->offset))
+        return true;
+    if (!file_reader_check_sum(reader, extent->sum, matches, error))
+        return false;
+    if (*matches)
+        extent->summed_ns = stamp.modified_ns;
+    return file_reader_seek(reader, extent->fingerprint.length, error);
+}
+
+bool extent_open_at(struct extent *extent, const char *path, struct file_reader *reader)
 {
     struct error unreadable;
     bool matches = false;
-    if (file_reader_open(reader, path, &unreadable) &&
-        fingerprint_match(&extent->fingerprint, reader, &matches, &unreadable) && matches)
+    if (file_reader_open(reader, path, &unreadable) && extent_match(extent, reader, &matches, &unreadable) &&
+        matches)
         return true;
     file_reader_close(reader);
     return false;
@@ -221,7 +240,7 @@ static bool compare(struct comparison *comparison, struct extent *extent, struct
          (!comparison->sighting->original || file_reader_head_end(reader) != extent->fingerprint.length)))
         return true;
     bool matches;
-    if (!fingerprint_match(&extent->fingerprint, reader, &matches, error))
+    if (!extent_match(extent, reader, &matches, error))
         return false;
     struct resemblance found = {LIKENESS_NONE, extent};
     if (!matches)

@@ -1,5 +1,6 @@
 #include "connector/file/file_reader.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 enum {
     STEP_BYTES = 64 * 1024
 };
+
+static_assert((int)SAMPLE_BYTES >= SUMMED_BLOCK_BYTES, "a sample covers what a sum leaves out");
 
 struct stamp stamp_of(const struct stat *status)
 {
@@ -66,6 +69,8 @@ static void keep_head(struct file_reader *reader, struct slice fresh)
 static void keep_samples(struct file_reader *reader, struct slice fresh)
 {
     keep_head(reader, fresh);
+    if (reader->is_summing)
+        block_sum_add(&reader->sum, buffer_slice(&reader->recent), reader->offset, fresh);
     size_t kept = fresh.length < SAMPLE_BYTES ? fresh.length : SAMPLE_BYTES;
     if (reader->recent.length + kept > SAMPLE_BYTES)
         buffer_discard(&reader->recent, reader->recent.length + kept - SAMPLE_BYTES);
@@ -143,10 +148,8 @@ static void go_back(struct file_reader *reader, uint64_t offset)
     }
 }
 
-bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error *error)
+static bool read_up_to(struct file_reader *reader, uint64_t offset, struct error *error)
 {
-    if (!reader->decompressor || offset < reader->offset)
-        go_back(reader, offset);
     struct buffer passed = {0};
     bool ok = true;
     for (bool more = true; ok && more && reader->offset < offset; passed.length = 0) {
@@ -155,6 +158,25 @@ bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error 
         more = passed.length == step;
     }
     buffer_free(&passed);
+    return ok;
+}
+
+bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error *error)
+{
+    if (!reader->decompressor || offset < reader->offset)
+        go_back(reader, offset);
+    return read_up_to(reader, offset, error);
+}
+
+bool file_reader_check_sum(struct file_reader *reader, struct block_sum sum, bool *matches,
+                           struct error *error)
+{
+    go_back(reader, 0);
+    reader->sum = (struct block_sum){0};
+    reader->is_summing = true;
+    bool ok = read_up_to(reader, sum.length, error);
+    reader->is_summing = false;
+    *matches = reader->sum.length == sum.length && reader->sum.hash == sum.hash;
     return ok;
 }
 

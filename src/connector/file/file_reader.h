@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "connector/file/block_sum.h"
 #include "framing/compression.h"
 
 /* Stands for the file that standard input is redirected from. */
@@ -37,6 +38,8 @@ struct file_reader {
     struct buffer head;   /* The SAMPLE_BYTES after those, or as many as have been seen. */
     struct buffer recent; /* Up to SAMPLE_BYTES, ending at `offset`. */
     bool cut_short;       /* The last read met the end of the file in the middle of compressed data. */
+    bool is_summing;
+    struct block_sum sum;
 };
 
 /* Close it either way. */
@@ -67,6 +70,9 @@ bool file_reader_read_on(struct file_reader *reader, size_t length, struct buffe
 uint64_t file_reader_skip_hole(struct file_reader *reader, uint64_t limit);
 /* If the file is too short, `offset` ends up lower than was asked. */
 bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error *error);
+/* Reads the file from its start, to see whether it has that sum. */
+bool file_reader_check_sum(struct file_reader *reader, struct block_sum sum, bool *matches,
+                           struct error *error);
 
 struct stamp file_reader_stamp(const struct file_reader *reader);
 /* Of the file as it is stored. */

@@ -6,7 +6,7 @@
 
 enum {
     EXTENT_FIELDS = 11 + 2 * PREFIX_COUNT, /* That every extent has. */
-    LATER_FIELDS = 4,                      /* At its end, of which one that predates layouts has up to two. */
+    LATER_FIELDS = 7,                      /* At its end, of which one that predates layouts has up to two. */
 };
 
 /* The index of the first extent whose part is not lower. */
@@ -160,6 +160,9 @@ static void pack_extent(struct buffer *out, const struct extent *extent, struct 
         return;
     msgpack_pack_uint64(out, extent->follows);
     pack_layout(out, buffer_slice(&extent->layout), previous_layout);
+    msgpack_pack_uint64(out, extent->sum.length);
+    msgpack_pack_uint64(out, extent->sum.hash);
+    msgpack_pack_int64(out, extent->sum.length ? extent->summed_ns : 0);
 }
 
 static struct extent unpack_extent(struct unpacker *in, struct slice *previous_layout)
@@ -187,14 +190,18 @@ static struct extent unpack_extent(struct unpacker *in, struct slice *previous_l
     fields -= has_target;
     extent.written_ms = fields > EXTENT_FIELDS ? unpack_signed(in) : 0;
     extent.missed_at = fields > EXTENT_FIELDS + 1 ? unpack_unsigned(in) : 0;
-    extent.predates_layouts = fields != EXTENT_FIELDS + LATER_FIELDS;
-    if (!extent.predates_layouts) {
+    bool is_whole = fields == EXTENT_FIELDS + LATER_FIELDS;
+    extent.predates_layouts = !is_whole && state != EXTENT_OPEN;
+    if (is_whole) {
         extent.follows = unpack_unsigned(in);
         *previous_layout = unpack_nil(in) ? *previous_layout : unpack_bytes(in);
         buffer_assign(&extent.layout, *previous_layout);
+        extent.sum.length = unpack_unsigned(in);
+        extent.sum.hash = unpack_unsigned(in);
+        extent.summed_ns = unpack_signed(in);
     }
-    if (fields < EXTENT_FIELDS || (extent.predates_layouts && fields > EXTENT_FIELDS + 2) ||
-        state > EXTENT_TRUNCATED || extent.from > extent.to)
+    if (fields < EXTENT_FIELDS || (!is_whole && fields > EXTENT_FIELDS + 2) || state > EXTENT_TRUNCATED ||
+        extent.from > extent.to)
         unpack_fail(in);
     return extent;
 }
@@ -240,8 +247,11 @@ bool read_plan_load(struct read_plan *plan, struct slice bytes)
     unpack_array_of(&in, 2);
     plan->watching = unpack_boolean(&in);
     struct slice layout = {0};
-    for (size_t left = unpack_array(&in); left > 0 && !in.failed; left--)
-        read_plan_add(plan, unpack_extent(&in, &layout));
+    for (size_t left = unpack_array(&in); left > 0 && !in.failed; left--) {
+        struct extent *extent = read_plan_add(plan, unpack_extent(&in, &layout));
+        if (!plan->keeps_sums)
+            extent->sum = (struct block_sum){0};
+    }
     return unpacker_done(&in);
 }
 

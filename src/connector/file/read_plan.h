@@ -30,11 +30,13 @@ struct extent {
     uint64_t follows; /* The part that it goes on from, or 0. */
     bool continued;   /* A later extent stands for its file. */
     struct fingerprint fingerprint;
-    struct stamp stamp; /* Of its file when that last held nothing more; else only the inode. */
-    int64_t written_ms; /* When its file had last been modified as the extent began. */
+    struct block_sum sum; /* Of its file from the start, earlier extents and all. */
+    int64_t summed_ns;    /* A modification time with which its file is known to have that sum. */
+    struct stamp stamp;   /* Of its file when that last held nothing more; else only the inode. */
+    int64_t written_ms;   /* When its file had last been modified as the extent began. */
     uint64_t missed_at; /* The plan's last part when its file was found to have gone; 0 while it is there. */
     struct buffer layout;  /* As source_keep_layout gave it, once it had ended. */
-    bool predates_layouts; /* It is from release 0.1.0, and none has been given since. */
+    bool predates_layouts; /* It ended under release 0.1.0, and none has been given since. */
 
     /* Not saved. */
     char *path;   /* Where its file was last seen, or NULL. */
@@ -45,7 +47,8 @@ struct extent {
 struct read_plan {
     struct extent *extents;
     size_t count, capacity;
-    bool watching; /* The job has run under `pause` or `follow`. */
+    bool watching;   /* The job has run under `pause` or `follow`. */
+    bool keeps_sums; /* Not saved. Without it, those that are loaded are dropped. */
     bool unnoted;
     uint64_t *touched_parts; /* Of the extents that are unnoted, unless they are ignored. */
     size_t touched_count, touched_capacity;
