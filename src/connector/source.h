@@ -109,9 +109,9 @@ const char *source_trouble(const struct source *source);
  * modification time as that was first seen. A file may have grown since. */
 int64_t source_written_ms(const struct source *source, const struct chunk *chunk);
 
-/* Gives a source of files some bytes to keep with the file that the chunk ends: first a guess, and then the
- * final ones. It gives them back for the chunk that next goes on with that file, and nothing for any other.
- */
+/* Gives a source of files a packed layout to keep with the file that the chunk ends: first a guess, and then
+ * the final one, by when no earlier chunk has need of any. It gives that back for the chunk that next goes on
+ * with the file, and nothing for any other. */
 void source_keep_layout(struct source *source, const struct chunk *end, struct slice layout, bool is_final);
 struct slice source_earlier_layout(const struct source *source, const struct chunk *chunk);
 

@@ -189,5 +189,6 @@ const struct format_kind csv_format = {
     .members = cells_to_members,
     .find_header = csv_find_header,
     .adopt_header = csv_header_adopt,
+    .read_header = csv_header_read,
     .review = csv_header_review,
 };

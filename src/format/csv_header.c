@@ -247,6 +247,16 @@ bool csv_header_prepare(const struct decoder *decoder, const struct chunk *chunk
     return ok;
 }
 
+bool csv_header_read(const struct decoder *decoder, struct slice lines, struct buffer *context)
+{
+    struct arena arena = {0};
+    struct csv_header header = csv_header_of(slice_of(""));
+    take_preamble(decoder, &header, lines, &arena);
+    arena_free(&arena);
+    save_header(&header, context);
+    return header.settled;
+}
+
 /* Whether a row reads the same under either. */
 static bool are_alike(const struct decoder *decoder, struct csv_header a, struct csv_header b,
                       struct arena *arena)

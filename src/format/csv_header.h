@@ -41,6 +41,7 @@ static inline bool csv_is_comment(const struct decoder *decoder, struct slice ro
 
 /* As in struct format_kind. */
 void csv_header_adopt(const struct decoder *decoder, struct slice row, struct batch *batch);
+bool csv_header_read(const struct decoder *decoder, struct slice lines, struct buffer *context);
 bool csv_header_prepare(const struct decoder *decoder, const struct chunk *chunk, struct buffer *context,
                         size_t *preamble_bytes, struct error *error);
 bool csv_header_review(const struct decoder *decoder, struct slice context, struct buffer *layout,

@@ -82,6 +82,8 @@ struct framing decoder_framing(const struct decoder *decoder)
         .is_wide = decoder->is_wide,
         .value_schemas = decoder->kind == &avro_format ? avro_schemas_book(decoder->plan) : NULL,
         .key_schemas = avro_schemas_book(decoder->key_schemas),
+        .read_header = decoder->kind->read_header,
+        .decoder = decoder,
     };
 }
 

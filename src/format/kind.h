@@ -74,6 +74,8 @@ struct format_kind {
      * another, and moves `*start` to it. The second puts that in the batch's context. */
     bool (*find_header)(struct reader *reader, size_t *start, size_t end);
     void (*adopt_header)(const struct decoder *decoder, struct slice row, struct batch *batch);
+    /* Optional. As in struct framing. */
+    bool (*read_header)(const struct decoder *decoder, struct slice lines, struct buffer *context);
 
     /* Optional, for the survey. Appends what the context says of the input's layout, and returns
      * false, with an ERROR_USAGE, if that does not fit the job. */

@@ -14,6 +14,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define USUAL_DELIMITERS ",;\t"
 
+struct decoder;
 struct schema_book;
 
 struct framing {
@@ -28,6 +29,10 @@ struct framing {
     bool is_wide;           /* That has NULs within characters, as UTF-16 has. */
     /* For the parts of a message that name their schemas, or NULL. The source fills them. */
     struct schema_book *value_schemas, *key_schemas;
+    /* With `has_header`: makes the decoder's context of the lines that a file starts with. False if they have
+     * no header. */
+    bool (*read_header)(const struct decoder *decoder, struct slice lines, struct buffer *context);
+    const struct decoder *decoder;
 };
 
 /* How far a search for the first record's end has got. Zeroed, it has not begun. */

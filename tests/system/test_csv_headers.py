@@ -238,7 +238,8 @@ def test_a_file_that_grows_after_the_next_is_read_under_its_own_header(work, nam
 
 
 @pytest.mark.parametrize("second_stays", [True, False])
-@pytest.mark.parametrize(("first", "second"), [("", ""), ("n,m\n", ""), ("", "m,n\n"), ("m,n\n", ""), ("m,n\n", "n,m\n")])
+@pytest.mark.parametrize("second", ["", "n,m\n", "m,n\n"])
+@pytest.mark.parametrize("first", ["", "m,n\n"])
 def test_so_is_one_of_a_table_whose_files_need_no_header(work, first, second, second_stays):
     work.write("in/a.csv", f"{first}1,1\n")
     work.write("in/b.csv", f"{second}2,2\n")
@@ -283,7 +284,8 @@ class GrowingFile:
 def test_files_grow_side_by_side_under_their_own_headers_through_kills(work, rng, at_end, interval):
     growing = [GrowingFile(work, f"in/{name}.csv", rng) for name in "abcd"]
     source = {"type": "file", "path": "in/*.csv", "at_end": at_end, "settle": "10ms"}
-    job = work.job(source=source, format="csv", time={"field": "ts"}, state=SMALL_CHUNKS | {"checkpoint_interval": interval})
+    state = SMALL_CHUNKS | {"checkpoint_interval": interval}
+    job = work.job(source=source, format="csv", time={"field": "ts"}, state=state)
     count = 0
     for _ in range(6):
         for file in rng.sample(growing, 3):

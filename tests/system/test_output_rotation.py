@@ -170,7 +170,9 @@ def rotate_by(how, path):
 
 @pytest.mark.parametrize("how", ["move", "copy"])
 @pytest.mark.parametrize("checkpointed", [0, 4])
-@pytest.mark.parametrize(("partitioning", "rotated"), [("", "*"), ("PARTITIONED BY (k)", "*/*"), ("PARTITIONED BY (k)", "k=0/*")])
+@pytest.mark.parametrize(
+    ("partitioning", "rotated"), [("", "*"), ("PARTITIONED BY (k)", "*/*"), ("PARTITIONED BY (k)", "k=0/*")]
+)
 def test_so_does_replay_into_a_directory(work, partitioning, rotated, checkpointed, how):
     def append(numbers):
         work.append("in.jsonl", [{"k": n % 2, "n": n} for n in numbers])
@@ -202,6 +204,16 @@ def test_so_does_replay_that_rolls_into_a_rotated_file(work, checkpointed, how):
     rotate_by(how, work / "logs/out.000002.jsonl")
     passing.append(1)
     assert passing.finish() == {"out.000001.jsonl": [0, 1, 2], "out.000002.jsonl.1": [3, 4], "out.000003.jsonl": [5]}
+
+
+def test_the_copies_of_rolled_files_may_be_made_in_any_order(work):
+    passing = Passing(work, padding=1000, output=OUTPUT | {"roll": {"size": "3500B"}}).start()
+    passing.feed(12)
+    passing.process.kill()
+    for path in sorted(work.path.glob("logs/*"), reverse=True):
+        shutil.copy(path, f"{path}.1")
+        path.write_bytes(b"")
+    assert len(passing.finish()) == 4
 
 
 def checkpoint_in_a_replay(work, stretch):

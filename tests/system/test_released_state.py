@@ -61,20 +61,16 @@ def test_released_state_resumes_to_the_released_outputs(work, request, extracted
     assert_resumes(work, request, name, threads)
 
 
-def test_a_csv_file_with_no_stored_header_is_gone_back_to_only_if_it_starts_as_the_last_did(work):
-    """The job has paused after a.csv and c.csv, which have the columns ts, n and m, and b.csv, which has ts, m and n."""
+def test_csv_files_with_no_stored_header_are_gone_back_to_under_their_own(work):
+    """The job has paused after an n of 1, 2 and 4 in three files that have one title. The columns of a.csv and c.csv
+    are ts, n and m, and those of b.csv are ts, m and n."""
     extract(STATES / "format-1-csv-glob.tar.xz", work.path)
-    command = ("run", "glob/job.json")
-    work.append("glob/in/a.csv", "4,8,800\n")
-    work.wmstream(*command)
-    before = work.read("glob/in/b.csv")
-    work.append("glob/in/b.csv", "5,1600,16\n")
-    assert "b.csv has grown" in work.wmstream(*command, code=3).stderr
-    work.write("glob/in/b.csv", before)
-    work.write("glob/in/d.csv", "ts,m,n\n5,1600,16\n")
-    work.wmstream(*command)
-    work.append("glob/in/a.csv", "6,32,3200\n")
-    work.wmstream(*command, "--set", "source.at_end=finish")
+    (work / "glob/in/c.csv").unlink()
+    work.append("glob/in/b.csv", "4,800,8\n")
+    work.wmstream("run", "glob/job.json")
+    work.append("glob/in/a.csv", "5,16,1600\n")
+    work.append("glob/in/b.csv", "6,3200,32\n")
+    work.wmstream("run", "glob/job.json", "--set", "source.at_end=finish")
     assert [row["total"] for row in work.rows("glob/out.jsonl")] == [63]
 
 

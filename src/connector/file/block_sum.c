@@ -1,6 +1,11 @@
 #include "connector/file/block_sum.h"
 
+/* With this header, the same function uses the widest vectors that the processor has. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 static void add_block(struct block_sum *sum, const char *block)
 {

@@ -1,8 +1,7 @@
 #include "connector/file/file_discovery.h"
 
-#include <inttypes.h>
-
 #include "connector/file/file_order.h"
+#include "connector/file/layout_recovery.h"
 #include "connector/file/rotated_inputs.h"
 #include "connector/source.h"
 #include "os/file.h"
@@ -162,22 +161,6 @@ bool file_discovery_look(struct file_discovery *discovery, struct error *error)
     return ok;
 }
 
-/* With no layout of its own, it would be read under that of the file read last. */
-static bool check_can_go_back(const struct file_discovery *discovery, const struct extent *extent,
-                              const struct file_reader *reader, struct error *error)
-{
-    const struct extent *last = read_plan_last(discovery->plan);
-    if (!extent->predates_layouts || !discovery->options->framing.has_header || extent == last ||
-        fingerprint_starts(&last->fingerprint, PREFIX_LINE, reader))
-        return true;
-    return error_set(
-        error, ERROR_STATE,
-        "%s has grown, but release 0.1.0 kept no header for it, and the job has since gone on to a "
-        "file with another; move what follows its first %" PRIu64
-        " bytes to a new file, under its own header",
-        reader->path, extent->to);
-}
-
 /* A partial copy stands for its extent only where nothing better does. */
 static void dismiss(struct sighting *sighting, struct resemblance known)
 {
@@ -200,7 +183,8 @@ static bool has_more(const struct file_discovery *discovery, struct unread_file 
     if (!file_reader_seek(&unread->reader, known_bytes + 1, error))
         return false;
     *more = unread->reader.offset > known_bytes;
-    return !*more || check_can_go_back(discovery, extent, &unread->reader, error);
+    return !*more ||
+           layout_recover(&discovery->options->framing, discovery->plan, extent, &unread->reader, error);
 }
 
 static bool slice_exists(struct slice path)

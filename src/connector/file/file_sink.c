@@ -64,7 +64,7 @@ static bool write_to_one_file(struct file_sink *file, const struct lines *lines,
         return false;
     if (*next == lines->count)
         return true;
-    bool was_replayed = is_at_end_of_held(file) || file->descriptor < 0;
+    bool was_replayed = is_at_end_of_held(file) || file->descriptor < 0; /* `keep` has removed it. */
     if (!roll(file, error))
         return false;
     if (was_replayed)

@@ -6,7 +6,8 @@
 
 enum {
     EXTENT_FIELDS = 11 + 2 * PREFIX_COUNT, /* That every extent has. */
-    LATER_FIELDS = 7,                      /* At its end, of which one that predates layouts has up to two. */
+    LATER_FIELDS = 7,                      /* At its end. */
+    LATER_FIELDS_BEFORE_LAYOUTS = 2,       /* At most. */
 };
 
 /* The index of the first extent whose part is not lower. */
@@ -118,8 +119,9 @@ void read_plan_keep_layout(struct read_plan *plan, uint64_t part, struct slice l
 struct slice read_plan_earlier_layout(const struct read_plan *plan, struct position position)
 {
     const struct extent *extent = find_part(plan, position.part);
-    const struct extent *earlier =
-        extent && extent->from == position.offset ? find_part(plan, extent->follows) : NULL;
+    if (!extent || position.offset == 0 || position.offset != extent->from)
+        return (struct slice){0};
+    const struct extent *earlier = find_part(plan, extent->follows);
     return earlier ? buffer_slice(&earlier->layout) : (struct slice){0};
 }
 
@@ -135,7 +137,7 @@ static void pack_layout(struct buffer *out, struct slice layout, struct slice *p
 
 static void pack_extent(struct buffer *out, const struct extent *extent, struct slice *previous_layout)
 {
-    size_t later_fields = extent->predates_layouts ? 2 : LATER_FIELDS;
+    size_t later_fields = extent->predates_layouts ? LATER_FIELDS_BEFORE_LAYOUTS : LATER_FIELDS;
     msgpack_pack_array(out, EXTENT_FIELDS + (extent->target != NULL) + later_fields);
     msgpack_pack_uint64(out, extent->part);
     pack_binary(out, slice_of(extent->name));
@@ -200,8 +202,8 @@ static struct extent unpack_extent(struct unpacker *in, struct slice *previous_l
         extent.sum.hash = unpack_unsigned(in);
         extent.summed_ns = unpack_signed(in);
     }
-    if (fields < EXTENT_FIELDS || (!is_whole && fields > EXTENT_FIELDS + 2) || state > EXTENT_TRUNCATED ||
-        extent.from > extent.to)
+    if (fields < EXTENT_FIELDS || (!is_whole && fields > EXTENT_FIELDS + LATER_FIELDS_BEFORE_LAYOUTS) ||
+        state > EXTENT_TRUNCATED || extent.from > extent.to)
         unpack_fail(in);
     return extent;
 }

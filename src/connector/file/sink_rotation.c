@@ -145,7 +145,9 @@ static bool leave_rotated(struct file_sink *file, struct error *error)
     file->rotated = NULL;
     if (!file_sink_change_descriptor(file, NULL, -1, error) || !enter_file_after_rotation(file, error))
         return false;
-    file_rotation_expect(file, modified_ns + 1);
+    /* Where a name is used again, only their times tell its copies apart. */
+    bool has_new_name = file->sink.position.file > 0 && file->ahead_since_ns > 0;
+    file_rotation_expect(file, has_new_name ? file->ahead_since_ns : modified_ns + 1);
     return true;
 }
 

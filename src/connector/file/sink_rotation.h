@@ -9,7 +9,8 @@
 /* Goes to the position, in the file or in a rotated copy. */
 bool file_rotation_resume(struct file_sink *file, struct error *error);
 
-/* For a file that replay has just begun: a copy changed since then may hold its lines. 0 rules that out. */
+/* For a file that replay has just begun: a copy changed since then may hold its lines. 0 rules that out. The
+ * time holds for later files too. */
 void file_rotation_expect(struct file_sink *file, int64_t since_ns);
 
 /* Moves `*next` past the lines that rotated copies hold. One that a copy has only half of is not among them.

@@ -1,10 +1,6 @@
 #include "runtime/input/file_layouts.h"
 
-#include "base/pack.h"
-
-struct layout {
-    struct slice context, decimal_marks;
-};
+#include "framing/layout.h"
 
 void file_layout_keep(const struct partition *partition, const struct parcel *parcel)
 {
@@ -12,21 +8,15 @@ void file_layout_keep(const struct partition *partition, const struct parcel *pa
     if (batch->chunk.kind != CHUNK_FILE_END)
         return;
     struct buffer packed = {0};
-    pack_binary(&packed, buffer_slice(&batch->context));
-    pack_binary(&packed, parcel->stands ? buffer_slice(&batch->decimal_marks) : slice_of(""));
+    struct slice marks = parcel->stands ? buffer_slice(&batch->decimal_marks) : slice_of("");
+    layout_pack((struct layout){buffer_slice(&batch->context), marks}, &packed);
     source_keep_layout(partition->origin, &batch->chunk, buffer_slice(&packed), parcel->stands);
     buffer_free(&packed);
 }
 
 static bool find_layout(const struct partition *partition, const struct chunk *chunk, struct layout *layout)
 {
-    struct slice packed = source_earlier_layout(partition->origin, chunk);
-    if (packed.length == 0)
-        return false;
-    struct unpacker in = unpacker_of(packed);
-    layout->context = unpack_bytes(&in);
-    layout->decimal_marks = unpack_bytes(&in);
-    return unpacker_done(&in);
+    return layout_unpack(source_earlier_layout(partition->origin, chunk), layout);
 }
 
 void file_layout_guess(struct partition *partition, struct parcel *parcel)

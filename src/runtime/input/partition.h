@@ -39,9 +39,9 @@ struct partition {
     bool idle, finished;
 
     /* Not checkpointed. */
-    bool has_told_of_end; /* To the graph, in this run. */
-    struct source *origin;
-    bool is_lookup; /* These three are its source's. While a lookup is active, it has the stream. */
+    bool has_told_of_end;  /* To the graph, in this run. */
+    struct source *origin; /* Its source. */
+    bool is_lookup;        /* These three are that source's. While a lookup is active, it has the stream. */
     const struct watermark_settings *settings;
     const struct node *scan;
     uint64_t rests_until_step; /* It has been made idle to give the others a turn. */

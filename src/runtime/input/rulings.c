@@ -2,6 +2,7 @@
 #include "format/time_ruling.h"
 #include "os/log.h"
 #include "runtime/input/file_layouts.h"
+#include "runtime/input/partition.h"
 
 enum {
     /* After so much with no header, it is worth decoding ahead again. */
