@@ -166,16 +166,12 @@ def test_a_csv_file_with_only_a_header_is_not_mistaken_for_the_others(work):
     assert (numbers(job), job.rejected()) == (list(range(6)), [])
 
 
-def test_rows_added_to_an_earlier_csv_file_are_never_read_under_another_header(work):
+def test_rows_added_to_an_earlier_csv_file_are_read_under_its_own_header(work):
     work.write("in/a.csv", csv_rows(0, 1))
     work.write("in/b.csv", f"n,ts\n1,{START_MS}\n")
     job = file_job(work, "in/*.csv", at_end="pause")
     job.run()
     work.append("in/a.csv", csv_rows(2, 3, header=""))
-    assert f"first {len(csv_rows(0, 1))} bytes to a new file" in job.run(code=3).stderr
-    assert numbers(job) == [0, 1]
-    work.write("in/a.csv", csv_rows(0, 1))
-    work.write("in/c.csv", csv_rows(2, 3))
     job.run()
     assert numbers(job) == [0, 1, 2]
 

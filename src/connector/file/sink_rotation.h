@@ -13,8 +13,7 @@ bool file_rotation_resume(struct file_sink *file, struct error *error);
  * time holds for later files too. */
 void file_rotation_expect(struct file_sink *file, int64_t since_ns);
 
-/* Moves `*next` past the lines that rotated copies hold. One that a copy has only half of is not among them.
- */
+/* Moves `*next` past the lines that rotated copies hold. One that a copy has only half of does not count. */
 bool file_rotation_skip(struct file_sink *file, const struct lines *lines, size_t *next, struct error *error);
 bool file_rotation_end_replay(struct file_sink *file, struct error *error);
 
