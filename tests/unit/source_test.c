@@ -181,13 +181,15 @@ static void without_checkpoints_a_plan_does_not_grow_with_the_uptime(void **stat
             note.length = 0;
             assert_true(source_read(source, 0, &status, &chunk, &note, &error));
             line_count += chunk.bytes.length > 0;
+            if (chunk.kind == CHUNK_FILE_END)
+                source_keep_layout(source, &chunk, slice_of(""), true);
         }
         assert_int_equal(line_count, 1);
     }
     struct read_plan plan = {0};
     source_save(source, &saved);
     assert_true(read_plan_load(&plan, buffer_slice(&saved)));
-    assert_int_equal(plan.count, 2);
+    assert_int_equal(plan.count, 3); /* One for each file, and the one that the last follows. */
     read_plan_free(&plan);
     buffer_free(&saved);
     buffer_free(&note);
