@@ -9,7 +9,6 @@ import pytest
 
 from compressors import packed_as, write_packed
 from events import events, numbers
-from harness import to_bytes
 
 
 def file_job(work, path):
@@ -31,54 +30,6 @@ def test_another_file_or_a_longer_one_is_refused(work, name, content):
     file_job(work, "mon").run()
     write_packed(work, name, content)
     assert_refused(file_job(work, name), name)
-
-
-def with_a_digit_changed(content, rng):
-    """Anywhere between the ends that a fingerprint samples."""
-    at = content.index(b'"n": ', rng.randrange(4096, len(content) - 4200)) + 5
-    return content[:at] + (b"8" if content[at : at + 1] == b"9" else b"9") + content[at + 1 :]
-
-
-@pytest.mark.parametrize("memory", ["64KiB", "64MiB"])
-@pytest.mark.parametrize(("name", "path"), [("mon", "mon"), ("mon.gz", "mon.gz"), ("in/mon", "in/*")])
-def test_so_is_one_with_a_digit_changed_in_its_middle(work, rng, name, path, memory):
-    content = to_bytes(events(0, 3000))
-    write_packed(work, name, content)
-    job = file_job(work, path).change(state={"dir": "state", "memory": memory})
-    job.run()
-    for _ in range(5):
-        write_packed(work, name, with_a_digit_changed(content, rng))
-        assert_refused(job, name)
-    write_packed(work, name, content)
-    assert "already finished" in job.run().stderr
-
-
-@pytest.mark.parametrize("path", ["in/mon", "in/*"])
-def test_a_paused_job_sees_such_a_change_in_what_any_of_its_runs_read(work, rng, path):
-    job = work.job(source={"type": "file", "path": path, "at_end": "pause"})
-    for start in range(0, 1500, 300):
-        work.append("in/mon", events(start, start + 300))
-        job.run()
-    content = work.read("in/mon")
-    for _ in range(8):
-        work.write("in/mon", with_a_digit_changed(content, rng))
-        assert "mon has changed since the job read it" in job.run(code=3).stderr
-    work.write("in/mon", content)
-    job.run("--set", "source.at_end=finish")
-    assert numbers(job) == list(range(1500))
-
-
-def test_a_job_that_goes_on_to_follow_does_not_read_the_file_again_for_it(work, rng):
-    content = work.write("mon", events(0, 1000)).read_bytes()
-    job = file_job(work, "mon")
-    job.run("--set", "source.at_end=pause")
-    work.write("mon", with_a_digit_changed(content, rng))
-    process = job.start("--follow")
-    process.wait_until(lambda: "restored" in process.stderr)
-    work.append("mon", events(1000, 1001))
-    process.wait_until(lambda: 1000 in numbers(job), "the new line")
-    process.stop()
-    assert numbers(job) == list(range(1001))
 
 
 @pytest.mark.parametrize("change", ["new", "appended", "another glob", "copied beside"])

@@ -18,7 +18,7 @@ enum {
 void file_cursor_init(struct file_cursor *cursor, const struct source_options *options)
 {
     *cursor = (struct file_cursor){.options = options};
-    /* A followed file that has been edited would be taken for a new one, and read again. */
+    /* Under `follow` a replay has the journal, and nothing that happens to a file stops the job. */
     cursor->plan.keeps_sums = options->settings->at_end != AT_END_FOLLOW;
     file_discovery_init(&cursor->discovery, options, &cursor->plan);
 }
@@ -132,7 +132,6 @@ static bool extend(struct file_cursor *cursor, struct extent *extent, struct err
         return false;
     if (extent->fingerprint.length > extent->to) {
         extent->to = extent->fingerprint.length;
-        extent->summed_ns = file_reader_stamp(&cursor->reader).modified_ns;
         read_plan_touch(&cursor->plan, extent);
     }
     return true;

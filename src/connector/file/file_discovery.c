@@ -1,5 +1,6 @@
 #include "connector/file/file_discovery.h"
 
+#include "connector/file/file_edits.h"
 #include "connector/file/file_order.h"
 #include "connector/file/layout_recovery.h"
 #include "connector/file/rotated_inputs.h"
@@ -55,7 +56,7 @@ static bool list_files(struct file_discovery *discovery, bool with_rotated, stru
 }
 
 /* Files that were renamed together are still in their order, so the search goes on from the last find. */
-static bool search(struct file_discovery *discovery, struct extent *extent, bool by_inode,
+static bool search(struct file_discovery *discovery, const struct extent *extent, bool by_inode,
                    struct file_reader *reader)
 {
     const struct sightings *searched = &discovery->searched;
@@ -70,7 +71,7 @@ static bool search(struct file_discovery *discovery, struct extent *extent, bool
     return false;
 }
 
-static bool open_compressed(struct extent *extent, struct file_reader *reader)
+static bool open_compressed(const struct extent *extent, struct file_reader *reader)
 {
     for (size_t i = 0; compression_extension(i) && !file_reader_is_open(reader); i++) {
         char *path = string_format("%s%s", extent->path, compression_extension(i));
@@ -106,7 +107,10 @@ bool file_discovery_locate(struct file_discovery *discovery, struct extent *exte
     if (found || search(discovery, extent, true, reader) || extent_open_at(extent, path, reader) ||
         open_compressed(extent, reader) || search(discovery, extent, false, reader)) {
         extent_see_at(extent, reader->path);
-        return true;
+        if (file_edits_check(extent, reader, error))
+            return true;
+        file_reader_close(reader);
+        return false;
     }
     bool ok =
         !path_exists(path) || file_reader_open(reader, path, error); /* If it is only unreadable, say that. */
@@ -173,12 +177,17 @@ static void dismiss(struct sighting *sighting, struct resemblance known)
     }
     extent_see_at(known.extent, sighting->path);
     known.extent->stamp = sighting->stamp;
+    if (sighting->original)
+        known.extent->sum = (struct block_sum){0};
 }
 
-static bool has_more(const struct file_discovery *discovery, struct unread_file *unread, bool *more,
-                     struct error *error)
+/* A rotated file is a log's past: it is not read through for edits, and so gives up its sum. */
+static bool has_more(const struct file_discovery *discovery, const struct sighting *sighting,
+                     struct unread_file *unread, bool *more, struct error *error)
 {
-    const struct extent *extent = unread->follows;
+    struct extent *extent = unread->follows;
+    if (!sighting->original && !file_edits_check(extent, &unread->reader, error))
+        return false;
     uint64_t known_bytes = extent->state == EXTENT_OPEN ? extent->fingerprint.length : extent->to;
     if (!file_reader_seek(&unread->reader, known_bytes + 1, error))
         return false;
@@ -230,16 +239,13 @@ static bool examine(struct file_discovery *discovery, struct sighting *sighting,
     case LIKENESS_SAME:
     case LIKENESS_PARTIAL:
         if (known.likeness == LIKENESS_SAME && known.extent->part != PART_IGNORED &&
-            !has_more(discovery, unread, wanted, error))
+            !has_more(discovery, sighting, unread, wanted, error))
             return false;
         if (!*wanted)
             dismiss(sighting, known);
         return true;
     case LIKENESS_CHANGED:
-        return error_set(error, ERROR_STATE,
-                         "%s has changed since the job read it; put it back as it was, or start over with "
-                         "--fresh",
-                         sighting->path);
+        return file_edits_refuse(sighting->path, error);
     default:
         /* A name alone does not make a file input: its original must have been rotated. */
         sighting->dismissed = reader->head.length == 0;
@@ -326,7 +332,7 @@ struct extent *file_discovery_begin(struct file_discovery *discovery, const stru
     };
     if (unread->follows) {
         extent.from = extent.to = unread->follows->to;
-        extent.sum = unread->follows->sum;
+        extent.sum = sighting->original ? (struct block_sum){0} : unread->follows->sum;
         extent.follows = unread->follows->part;
         unread->follows->continued = true;
         read_plan_touch(discovery->plan, unread->follows);

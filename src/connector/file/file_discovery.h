@@ -55,7 +55,8 @@ void file_discovery_forget(struct file_discovery *discovery, uint64_t part);
 /* Enters in the plan the rotated files that are already there, so that they are never read. */
 bool file_discovery_ignore_rotated(struct file_discovery *discovery, struct error *error);
 
-/* Opens the extent's file, wherever it now is. The reader stays closed if it is nowhere. */
+/* Opens the extent's file, wherever it now is. The reader stays closed if it is nowhere. One that
+ * has been edited is an ERROR_STATE. */
 bool file_discovery_locate(struct file_discovery *discovery, struct extent *extent,
                            struct file_reader *reader, struct error *error);
 

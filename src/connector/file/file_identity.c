@@ -36,31 +36,12 @@ bool extent_is_untouched(struct extent *extent, const struct pattern *pattern)
     return stamp_compare(&stamp, &extent->stamp) == 0;
 }
 
-/* As fingerprint_match. A file that has been written to, and is no longer, is read through as well. */
-static bool extent_match(struct extent *extent, struct file_reader *reader, bool *matches,
-                         struct error *error)
-{
-    if (!fingerprint_match(&extent->fingerprint, reader, matches, error))
-        return false;
-    if (!*matches || extent->sum.length == 0)
-        return true;
-    struct stamp stamp = file_reader_stamp(reader);
-    if (stamp.modified_ns == extent->summed_ns ||
-        (!reader->decompressor && stamp.size_bytes > reader->offset))
-        return true;
-    if (!file_reader_check_sum(reader, extent->sum, matches, error))
-        return false;
-    if (*matches)
-        extent->summed_ns = stamp.modified_ns;
-    return file_reader_seek(reader, extent->fingerprint.length, error);
-}
-
-bool extent_open_at(struct extent *extent, const char *path, struct file_reader *reader)
+bool extent_open_at(const struct extent *extent, const char *path, struct file_reader *reader)
 {
     struct error unreadable;
     bool matches = false;
-    if (file_reader_open(reader, path, &unreadable) && extent_match(extent, reader, &matches, &unreadable) &&
-        matches)
+    if (file_reader_open(reader, path, &unreadable) &&
+        fingerprint_match(&extent->fingerprint, reader, &matches, &unreadable) && matches)
         return true;
     file_reader_close(reader);
     return false;
@@ -210,15 +191,26 @@ static bool is_partial_copy(const struct comparison *comparison, const struct ex
             (comparison->identity->pattern->is_glob && is_rotation_of_its_log(comparison, extent)));
 }
 
+/* Whether the log's last file is now found beside it under a name that is no rotation's, such as LOG.bak. */
+static bool is_backed_up(const struct comparison *comparison, struct extent *extent)
+{
+    const struct file_identity *identity = comparison->identity;
+    const struct sighting *sighting = comparison->sighting;
+    return !identity->pattern->is_glob && !sighting->original && !extent->target &&
+           extent == read_plan_last(identity->plan) &&
+           !path_is_rotation(extent_path(extent, identity->pattern), sighting->path);
+}
+
 static enum likeness judge_mismatch(const struct comparison *comparison, struct extent *extent)
 {
     const struct file_identity *identity = comparison->identity;
-    if (strcmp(extent_path(extent, identity->pattern), comparison->sighting->path) != 0)
-        return LIKENESS_NONE;
     /* Titles and a header may take up the first lines of every export, and so may brackets. */
     bool starts_with_bracket = extent->fingerprint.prefixes[PREFIX_LINE].length <= strlen("[\r\n");
     enum prefix prefix = identity->is_quoted || starts_with_bracket ? PREFIX_HEAD : PREFIX_TWO_LINES;
     bool starts_alike = fingerprint_starts(&extent->fingerprint, prefix, comparison->reader);
+    if (strcmp(extent_path(extent, identity->pattern), comparison->sighting->path) != 0 &&
+        !(starts_alike && is_backed_up(comparison, extent)))
+        return LIKENESS_NONE;
     bool may_be_new =
         identity->is_followed || extent->part == PART_IGNORED || (identity->plan->watching && !starts_alike);
     return may_be_new ? LIKENESS_NONE : LIKENESS_CHANGED;
@@ -240,7 +232,7 @@ static bool compare(struct comparison *comparison, struct extent *extent, struct
          (!comparison->sighting->original || file_reader_head_end(reader) != extent->fingerprint.length)))
         return true;
     bool matches;
-    if (!extent_match(extent, reader, &matches, error))
+    if (!fingerprint_match(&extent->fingerprint, reader, &matches, error))
         return false;
     struct resemblance found = {LIKENESS_NONE, extent};
     if (!matches)
@@ -315,7 +307,8 @@ bool file_identity_find(struct file_identity *identity, const struct sighting *s
     struct comparison comparison = {identity, sighting, reader, {LIKENESS_NONE, NULL}};
     struct extent *last = read_plan_last(identity->plan);
     bool certain = false;
-    bool ok = (!last || last->state != EXTENT_OPEN || compare(&comparison, last, error)) &&
+    bool is_current = last && (last->state == EXTENT_OPEN || is_backed_up(&comparison, last));
+    bool ok = (!is_current || compare(&comparison, last, error)) &&
               compare_all(&comparison, path_key(sighting->path, BY_PATH), error) &&
               compare_by_name(&comparison, error) && check_certain(&comparison, &certain, error) &&
               (certain || compare_by_head(&comparison, error));

@@ -45,4 +45,4 @@ void extent_see_at(struct extent *extent, const char *path);
 /* Whether it is still there, to judge by its stamp alone. */
 bool extent_is_untouched(struct extent *extent, const struct pattern *pattern);
 /* Leaves the reader closed unless the path holds the extent's file. One that cannot be read does not. */
-bool extent_open_at(struct extent *extent, const char *path, struct file_reader *reader);
+bool extent_open_at(const struct extent *extent, const char *path, struct file_reader *reader);

@@ -1,5 +1,5 @@
 /* Knows a file by its contents, under any name, compressed or not, and however much is added to it.
- * It samples both ends of the first `length` bytes, and leaves what lies between to block_sum.h. */
+ * It samples both ends of the first `length` bytes, and leaves what lies between to file_edits.h. */
 #pragma once
 
 #include "connector/file/file_reader.h"

@@ -253,6 +253,9 @@ bool read_plan_load(struct read_plan *plan, struct slice bytes)
         struct extent *extent = read_plan_add(plan, unpack_extent(&in, &layout));
         if (!plan->keeps_sums)
             extent->sum = (struct block_sum){0};
+        /* Its file was written to while it was read, so it is owed a second look. */
+        if (extent->sum.length > 0 && extent->stamp.modified_ns != extent->summed_ns)
+            extent->stamp = (struct stamp){.inode = extent->stamp.inode};
     }
     return unpacker_done(&in);
 }

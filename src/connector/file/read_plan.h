@@ -31,7 +31,7 @@ struct extent {
     bool continued;   /* A later extent stands for its file. */
     struct fingerprint fingerprint;
     struct block_sum sum; /* Of its file from the start, earlier extents and all. */
-    int64_t summed_ns;    /* A modification time with which its file is known to have that sum. */
+    int64_t summed_ns;    /* Its file's modification time when that sum was begun or last checked. */
     struct stamp stamp;   /* Of its file when that last held nothing more; else only the inode. */
     int64_t written_ms;   /* When its file had last been modified as the extent began. */
     uint64_t missed_at; /* The plan's last part when its file was found to have gone; 0 while it is there. */

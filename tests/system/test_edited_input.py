@@ -1,0 +1,141 @@
+"""An input file that is edited after it was read is refused, and is never counted twice."""
+
+import itertools
+import os
+import subprocess
+
+import pytest
+
+from compressors import write_packed
+from events import events, numbers
+from harness import to_bytes
+
+CHANGED = "has changed since the job read it"
+
+
+def paused_job(work, path):
+    return work.job(source={"type": "file", "path": path, "at_end": "pause"})
+
+
+def with_a_digit_changed(content, rng):
+    """Anywhere between the ends that a fingerprint samples."""
+    at = content.index(b'"n": ', rng.randrange(4096, len(content) - 4200)) + 5
+    return content[:at] + (b"8" if content[at : at + 1] == b"9" else b"9") + content[at + 1 :]
+
+
+@pytest.mark.parametrize("memory", ["64KiB", "64MiB"])
+@pytest.mark.parametrize(("name", "path"), [("mon", "mon"), ("mon.gz", "mon.gz"), ("in/mon", "in/*")])
+def test_a_finished_job_sees_a_digit_changed_in_the_middle(work, rng, name, path, memory):
+    content = to_bytes(events(0, 3000))
+    write_packed(work, name, content)
+    job = work.job(source={"type": "file", "path": path}).change(state={"dir": "state", "memory": memory})
+    job.run()
+    for _ in range(5):
+        write_packed(work, name, with_a_digit_changed(content, rng))
+        assert f"has finished, and {name} has records that it did not read" in job.run(code=3).stderr
+        assert numbers(job) == list(range(3000))
+    write_packed(work, name, content)
+    assert "already finished" in job.run().stderr
+
+
+@pytest.mark.parametrize("path", ["in/mon", "in/*"])
+def test_a_paused_job_sees_such_a_change_in_what_any_of_its_runs_read(work, rng, path):
+    job = paused_job(work, path)
+    for start in range(0, 1500, 300):
+        work.append("in/mon", events(start, start + 300))
+        job.run()
+    content = work.read("in/mon")
+    for _ in range(8):
+        work.write("in/mon", with_a_digit_changed(content, rng))
+        assert "mon has changed since the job read it" in job.run(code=3).stderr
+    work.write("in/mon", content)
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(1500))
+
+
+def test_a_job_that_goes_on_to_follow_does_not_read_the_file_again_for_it(work, rng):
+    content = work.write("mon", events(0, 1000)).read_bytes()
+    job = work.job(source={"type": "file", "path": "mon"})
+    job.run("--set", "source.at_end=pause")
+    work.write("mon", with_a_digit_changed(content, rng))
+    process = job.start("--follow")
+    process.wait_until(lambda: "restored" in process.stderr)
+    work.append("mon", events(1000, 1001))
+    process.wait_until(lambda: 1000 in numbers(job), "the new line")
+    process.stop()
+    assert numbers(job) == list(range(1001))
+
+
+@pytest.mark.parametrize(("name", "path"), [("a.log", "a.log"), ("a.log", "*.log"), ("a.gz", "a.gz")])
+@pytest.mark.parametrize("backup", [".bak", "~"])
+@pytest.mark.parametrize("edit", ["digit", "line removed", "early line removed"])
+def test_a_backup_beside_the_edited_file_does_not_make_it_a_new_one(work, rng, name, path, backup, edit):
+    content = to_bytes(events(0, 1000))
+    file = write_packed(work, name, content)
+    job = paused_job(work, path)
+    job.run()
+    file.rename(f"{file}{backup}")
+    gone = 5 if edit == "early line removed" else 500
+    edited = with_a_digit_changed(content, rng) if edit == "digit" else events(0, gone) + events(gone + 1, 1000)
+    write_packed(work, name, edited)
+    assert CHANGED in job.run(code=3).stderr
+    os.replace(f"{file}{backup}", file)
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(1000))
+
+
+@pytest.mark.parametrize("path", ["a.log", "*.log"])
+def test_an_edit_is_seen_in_a_file_that_has_also_grown(work, rng, path):
+    content = work.write("a.log", events(0, 1000)).read_bytes()
+    job = paused_job(work, path)
+    job.run()
+    work.write("a.log", with_a_digit_changed(content, rng) + to_bytes(events(1000, 1500)))
+    assert CHANGED in job.run(code=3).stderr
+    work.write("a.log", events(0, 1500))
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(1500))
+
+
+@pytest.mark.parametrize(("path", "moved"), [("in/a.log", "in/a.log.1"), ("in/*", "in/a.log.gz")])
+def test_an_edited_file_under_another_name_is_not_read_again(work, rng, path, moved):
+    file = work.write("in/a.log", events(0, 1000))
+    job = paused_job(work, path)
+    job.run()
+    write_packed(work, moved, with_a_digit_changed(file.read_bytes(), rng))
+    work.write("in/a.log", events(1000, 1100))
+    assert CHANGED in job.run(code=3).stderr
+    write_packed(work, moved, events(0, 1000))
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(1100))
+
+
+def test_an_edit_behind_the_reader_is_seen_by_the_next_run(work):
+    file = work.write("mon", events(0, 60_000))
+    job = work.job(
+        source={"type": "file", "path": "mon"}, output={"type": "stdout"}, state={"dir": "state", "memory": "64KiB"}
+    )
+    process = job.start(stdout=subprocess.PIPE)
+    with process.popen.stdout as results:
+        assert len(list(itertools.islice(results, 2000))) == 2000
+        with file.open("r+b") as opened:
+            opened.seek(opened.read().index(b'"n": 500'))
+            opened.write(b'"n": 900')
+        results.read()
+    process.wait()
+    assert "mon has records that it did not read" in job.run(code=3).stderr
+
+
+@pytest.mark.slow
+def test_a_long_log_that_grows_is_not_read_through_and_is_still_known(work):
+    padding = b" " * 2**16 + b"\n"
+    file = work.write("a.log", to_bytes(events(0, 1000)) + padding * 4200)
+    job = paused_job(work, "a.log")
+    job.run()
+    with file.open("r+b") as opened:
+        opened.seek(opened.read(2**20).index(b'"n": 500'))
+        opened.write(b'"n": 900')
+    work.append("a.log", events(1000, 1100))
+    job.run()
+    file.touch()
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(1100))
