@@ -139,3 +139,38 @@ def test_a_long_log_that_grows_is_not_read_through_and_is_still_known(work):
     file.touch()
     job.run("--set", "source.at_end=finish")
     assert numbers(job) == list(range(1100))
+
+
+@pytest.mark.parametrize(("rotated", "backup"), [("a.log.old", None), ("a.log.1", "a.log.bak")])
+def test_a_log_whose_files_all_start_alike_is_not_taken_for_edited(work, rotated, backup):
+    banner = b"starting\nready\n"
+    file = work.write("a.log", banner + to_bytes(events(0, 500)))
+    job = paused_job(work, "a.log")
+    job.run()
+    for copy in filter(None, [backup, rotated]):
+        work.write(copy, file.read_bytes())
+    work.write("a.log", banner + to_bytes(events(500, 900)))
+    job.run("--set", "source.at_end=finish")
+    assert numbers(job) == list(range(900))
+
+
+@pytest.mark.slow
+def test_a_paused_job_catches_up_with_long_files_that_are_being_written(work):
+    names = ["a.log", "b.log"]
+    for start, name in enumerate(names):
+        work.write(name, to_bytes(events(start, start + 1)) + (b" " * 2**16 + b"\n") * 400)
+    job = paused_job(work, "*.log")
+    job.run()
+    process, count = job.start(), len(names)
+
+    def has_ended():
+        nonlocal count
+        for name in names:
+            work.append(name, events(count, count + 1))
+            count += 1
+        return not process.running
+
+    process.wait_until(has_ended, "its end", poll_s=0.002)
+    process.wait()
+    job.run()
+    assert sorted(numbers(job)) == list(range(count))

@@ -93,8 +93,8 @@ static bool list_to_search(struct file_discovery *discovery, const struct extent
     return true;
 }
 
-bool file_discovery_locate(struct file_discovery *discovery, struct extent *extent,
-                           struct file_reader *reader, struct error *error)
+static bool open_anywhere(struct file_discovery *discovery, struct extent *extent, struct file_reader *reader,
+                          struct error *error)
 {
     /* Any file that matches will do for an extent that has ended. An open one may be short enough to match
      * several that go on differently, so the likeliest is tried first. */
@@ -116,6 +116,18 @@ bool file_discovery_locate(struct file_discovery *discovery, struct extent *exte
         !path_exists(path) || file_reader_open(reader, path, error); /* If it is only unreadable, say that. */
     file_reader_close(reader);
     return ok;
+}
+
+bool file_discovery_locate(struct file_discovery *discovery, struct extent *extent,
+                           struct file_reader *reader, struct error *error)
+{
+    if (!open_anywhere(discovery, extent, reader, error))
+        return false;
+    if (!file_reader_is_open(reader) || reader->offset >= extent->sum.length)
+        return true;
+    /* It was truncated as it was being read through, so there may be a copy by now. */
+    file_reader_close(reader);
+    return open_anywhere(discovery, extent, reader, error);
 }
 
 /* A stamp that needs no second look, and whose it is, if anyone's. */
@@ -328,11 +340,13 @@ struct extent *file_discovery_begin(struct file_discovery *discovery, const stru
         .written_ms = stamp.modified_ns / 1000000,
         .summed_ns = stamp.modified_ns,
         .path = string_copy(sighting->path),
+        .checked_inode = stamp.inode,
         .present = true,
     };
     if (unread->follows) {
         extent.from = extent.to = unread->follows->to;
-        extent.sum = sighting->original ? (struct block_sum){0} : unread->follows->sum;
+        extent.sum = unread->follows->sum;
+        extent.summed_ns = unread->follows->summed_ns;
         extent.follows = unread->follows->part;
         unread->follows->continued = true;
         read_plan_touch(discovery->plan, unread->follows);

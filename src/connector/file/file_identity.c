@@ -191,14 +191,33 @@ static bool is_partial_copy(const struct comparison *comparison, const struct ex
             (comparison->identity->pattern->is_glob && is_rotation_of_its_log(comparison, extent)));
 }
 
-/* Whether the log's last file is now found beside it under a name that is no rotation's, such as LOG.bak. */
-static bool is_backed_up(const struct comparison *comparison, struct extent *extent)
+/* Whether the sighting is the log, and the extent's file was its last and has no rotation's name. */
+static bool was_latest_file(const struct comparison *comparison, struct extent *extent)
 {
     const struct file_identity *identity = comparison->identity;
     const struct sighting *sighting = comparison->sighting;
     return !identity->pattern->is_glob && !sighting->original && !extent->target &&
            extent == read_plan_last(identity->plan) &&
            !path_is_rotation(extent_path(extent, identity->pattern), sighting->path);
+}
+
+/* Whether the extent's file, found beside a log that starts alike, is a backup from before an edit. Each of a
+ * log's files may start with the same two lines, so that takes a backup's name, or a whole head in common. */
+static bool is_backed_up(const struct comparison *comparison, struct extent *extent)
+{
+    const struct file_identity *identity = comparison->identity;
+    const struct fingerprint *fingerprint = &extent->fingerprint;
+    bool has_same_head =
+        fingerprint->prefixes[PREFIX_TWO_LINES].length < fingerprint->prefixes[PREFIX_HEAD].length &&
+        fingerprint_starts(fingerprint, PREFIX_HEAD, comparison->reader);
+    if (!was_latest_file(comparison, extent) || !(has_same_head || path_is_backup(extent->path)))
+        return false;
+    for (size_t i = 0; i < identity->sightings->count; i++) {
+        const struct sighting *rotated = &identity->sightings->items[i];
+        if (rotated->original && is_in_place(identity, extent, rotated->path))
+            return false;
+    }
+    return true;
 }
 
 static enum likeness judge_mismatch(const struct comparison *comparison, struct extent *extent)
@@ -307,7 +326,7 @@ bool file_identity_find(struct file_identity *identity, const struct sighting *s
     struct comparison comparison = {identity, sighting, reader, {LIKENESS_NONE, NULL}};
     struct extent *last = read_plan_last(identity->plan);
     bool certain = false;
-    bool is_current = last && (last->state == EXTENT_OPEN || is_backed_up(&comparison, last));
+    bool is_current = last && (last->state == EXTENT_OPEN || was_latest_file(&comparison, last));
     bool ok = (!is_current || compare(&comparison, last, error)) &&
               compare_all(&comparison, path_key(sighting->path, BY_PATH), error) &&
               compare_by_name(&comparison, error) && check_certain(&comparison, &certain, error) &&

@@ -168,15 +168,14 @@ bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error 
     return read_up_to(reader, offset, error);
 }
 
-bool file_reader_check_sum(struct file_reader *reader, struct block_sum sum, bool *matches,
-                           struct error *error)
+bool file_reader_sum(struct file_reader *reader, uint64_t length, struct block_sum *sum, struct error *error)
 {
     go_back(reader, 0);
     reader->sum = (struct block_sum){0};
     reader->is_summing = true;
-    bool ok = read_up_to(reader, sum.length, error);
+    bool ok = read_up_to(reader, length, error);
     reader->is_summing = false;
-    *matches = reader->sum.length == sum.length && reader->sum.hash == sum.hash;
+    *sum = reader->sum;
     return ok;
 }
 

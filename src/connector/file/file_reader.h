@@ -70,9 +70,8 @@ bool file_reader_read_on(struct file_reader *reader, size_t length, struct buffe
 uint64_t file_reader_skip_hole(struct file_reader *reader, uint64_t limit);
 /* If the file is too short, `offset` ends up lower than was asked. */
 bool file_reader_seek(struct file_reader *reader, uint64_t offset, struct error *error);
-/* Reads the file from its start, to see whether it has that sum. */
-bool file_reader_check_sum(struct file_reader *reader, struct block_sum sum, bool *matches,
-                           struct error *error);
+/* Reads the file from its start, up to that length or to its end. */
+bool file_reader_sum(struct file_reader *reader, uint64_t length, struct block_sum *sum, struct error *error);
 
 struct stamp file_reader_stamp(const struct file_reader *reader);
 /* Of the file as it is stored. */

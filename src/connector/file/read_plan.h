@@ -39,8 +39,9 @@ struct extent {
     bool predates_layouts; /* It ended under release 0.1.0, and none has been given since. */
 
     /* Not saved. */
-    char *path;   /* Where its file was last seen, or NULL. */
-    bool present; /* The latest look found its file. */
+    char *path;             /* Where its file was last seen, or NULL. */
+    uint64_t checked_inode; /* Of the file that this run has summed or checked. */
+    bool present;           /* The latest look found its file. */
     bool unnoted;
 };
 

@@ -1,6 +1,7 @@
 #include "connector/file/rotated_name.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "framing/compression.h"
 #include "os/file.h"
@@ -84,4 +85,9 @@ bool path_is_rotation(const char *path, const char *original)
         found = strcmp(name, path_base_name(original)) == 0;
     originals_free(&originals);
     return found;
+}
+
+bool path_is_backup(const char *path)
+{
+    return fnmatch("*~", path, 0) == 0 || fnmatch("*.bak", path, 0) == 0 || fnmatch("*.orig", path, 0) == 0;
 }

@@ -33,3 +33,5 @@ void originals_free(struct originals *originals);
 
 /* In whichever directories the two are. */
 bool path_is_rotation(const char *path, const char *original);
+/* Named as editors, sed and patch name what they replace. */
+bool path_is_backup(const char *path);
