@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import time
 import urllib.request
 import uuid
@@ -287,6 +288,10 @@ def run_through_kills(work, rng, kill_count, row_count):
     def judge(body):
         return (422, b"unlucky") if json.loads(body)["uid"] % 13 == 0 else (200, b"")
 
+    def judge_up_to_limit(body):
+        """So that the job cannot finish before it is killed, however late the kill comes."""
+        return judge(body) if len(receiver.requests) <= limit else (503, b"")
+
     def job_in(directory, receiver):
         return work.job(
             directory,
@@ -303,13 +308,15 @@ def run_through_kills(work, rng, kill_count, row_count):
         "input.jsonl",
         [f"garbled {ts}" if rng.random() < 0.05 else {"ts": ts, "uid": rng.randrange(100)} for ts in range(row_count)],
     )
-    with Receiver(judge) as expected, Receiver(judge) as receiver:
+    with Receiver(judge) as expected, Receiver(judge_up_to_limit) as receiver:
         unbroken, job = job_in("unbroken", expected), job_in("broken", receiver)
         unbroken.run()
+        overshoot = 20
         for kill in range(kill_count):
-            process = job.start()
             # Mostly in the middle of the requests, and sometimes of the restore.
-            goal = len(receiver.requests) + rng.randrange(row_count // kill_count)
+            goal = len(receiver.requests) + rng.randrange(len(expected.requests) // kill_count - overshoot)
+            limit = goal + overshoot
+            process = job.start()
             process.wait_until(lambda goal=goal: len(receiver.requests) >= goal, poll_s=0.001)
             if kill == kill_count // 2:
                 receiver.stop()
@@ -318,6 +325,7 @@ def run_through_kills(work, rng, kill_count, row_count):
                 wait_until(lambda count=count: len(receiver.requests) > count)
             time.sleep(rng.random() * 0.003)
             assert process.kill()
+        limit = math.inf
         job.run()
     assert receiver.bodies == expected.bodies
     assert job.contents()["rejected.jsonl"] == unbroken.contents()["rejected.jsonl"]
