@@ -19,3 +19,9 @@ def await_count(process, job, count):
 def peak_memory_bytes(process):
     with open(f"/proc/{process.pid}/status") as status:
         return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM:"))
+
+
+def with_a_digit_changed(content, rng):
+    """Anywhere between the ends that a fingerprint samples."""
+    at = content.index(b'"n": ', rng.randrange(4096, len(content) - 4200)) + 5
+    return content[:at] + (b"8" if content[at : at + 1] == b"9" else b"9") + content[at + 1 :]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from compressors import write_packed
-from events import events, numbers
+from events import events, numbers, with_a_digit_changed
 from harness import to_bytes
 
 CHANGED = "has changed since the job read it"
@@ -17,29 +17,8 @@ def paused_job(work, path):
     return work.job(source={"type": "file", "path": path, "at_end": "pause"})
 
 
-def with_a_digit_changed(content, rng):
-    """Anywhere between the ends that a fingerprint samples."""
-    at = content.index(b'"n": ', rng.randrange(4096, len(content) - 4200)) + 5
-    return content[:at] + (b"8" if content[at : at + 1] == b"9" else b"9") + content[at + 1 :]
-
-
-@pytest.mark.parametrize("memory", ["64KiB", "64MiB"])
-@pytest.mark.parametrize(("name", "path"), [("mon", "mon"), ("mon.gz", "mon.gz"), ("in/mon", "in/*")])
-def test_a_finished_job_sees_a_digit_changed_in_the_middle(work, rng, name, path, memory):
-    content = to_bytes(events(0, 3000))
-    write_packed(work, name, content)
-    job = work.job(source={"type": "file", "path": path}).change(state={"dir": "state", "memory": memory})
-    job.run()
-    for _ in range(5):
-        write_packed(work, name, with_a_digit_changed(content, rng))
-        assert f"has finished, and {name} has records that it did not read" in job.run(code=3).stderr
-        assert numbers(job) == list(range(3000))
-    write_packed(work, name, content)
-    assert "already finished" in job.run().stderr
-
-
 @pytest.mark.parametrize("path", ["in/mon", "in/*"])
-def test_a_paused_job_sees_such_a_change_in_what_any_of_its_runs_read(work, rng, path):
+def test_a_paused_job_sees_a_digit_changed_in_what_any_of_its_runs_read(work, rng, path):
     job = paused_job(work, path)
     for start in range(0, 1500, 300):
         work.append("in/mon", events(start, start + 300))

@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from compressors import packed_as, write_packed
-from events import events, numbers
+from events import events, numbers, with_a_digit_changed
+from harness import to_bytes
 
 
 def file_job(work, path):
@@ -30,6 +31,21 @@ def test_another_file_or_a_longer_one_is_refused(work, name, content):
     file_job(work, "mon").run()
     write_packed(work, name, content)
     assert_refused(file_job(work, name), name)
+
+
+@pytest.mark.parametrize("memory", ["64KiB", "64MiB"])
+@pytest.mark.parametrize(("name", "path"), [("mon", "mon"), ("mon.gz", "mon.gz"), ("in/mon", "in/*")])
+def test_so_is_one_with_a_digit_changed_in_its_middle(work, rng, name, path, memory):
+    content = to_bytes(events(0, 3000))
+    write_packed(work, name, content)
+    job = file_job(work, path).change(state={"dir": "state", "memory": memory})
+    job.run()
+    for _ in range(5):
+        write_packed(work, name, with_a_digit_changed(content, rng))
+        assert_refused(job, name)
+        assert numbers(job) == list(range(3000))
+    write_packed(work, name, content)
+    assert "already finished" in job.run().stderr
 
 
 @pytest.mark.parametrize("change", ["new", "appended", "another glob", "copied beside"])
